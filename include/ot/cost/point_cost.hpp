@@ -1,0 +1,126 @@
+// The bound form of the costs finish(Σₖ term(xₖ − yₖ)). Differences are taken first, so points far from the origin
+// lose no digits.
+#pragma once
+
+#include <array>
+#include <ot/cost/bound_cost.hpp>
+#include <ot/cost/points.hpp>
+
+namespace ot {
+
+/// A cost that sums a term over the axes and then applies an increasing function; both work on numbers and on packs.
+template <class M>
+concept Metric = requires(const M& metric, double number, detail::simd::Doubles pack) {
+  { M::term(number) } -> std::same_as<double>;
+  { M::term(pack) } -> std::same_as<detail::simd::Doubles>;
+  { metric.finish(number) } -> std::same_as<double>;
+  { metric.finish(pack) } -> std::same_as<detail::simd::Doubles>;
+};
+
+namespace detail {
+
+template <Metric M>
+class PointCost {
+ public:
+  PointCost(M metric, Points sources, Points targets)
+      : metric_(metric), sources_(std::move(sources)), targets_(std::move(targets)) {}
+
+  [[nodiscard]] Index rows() const { return sources_.size(); }
+  [[nodiscard]] Index cols() const { return targets_.size(); }
+  [[nodiscard]] Index dimension() const { return sources_.dimension(); }
+  [[nodiscard]] const M& metric() const { return metric_; }
+  [[nodiscard]] const Points& sources() const { return sources_; }
+  [[nodiscard]] const Points& targets() const { return targets_; }
+  [[nodiscard]] static bool reads_by_row() { return true; }
+  [[nodiscard]] static bool may_forbid() { return false; }
+
+  double operator()(Index i, Index j) const { return between(sources_.point(i), targets_.point(j)); }
+
+  [[nodiscard]] double between(const double* x, const double* y) const {
+    double sum = 0;
+    Index k = 0;
+    if (dimension() >= 2 * width) {
+      simd::Doubles even{};
+      simd::Doubles odd{};
+      for (; k + 2 * width <= dimension(); k += 2 * width) {
+        even += M::term(simd::load(x + k) - simd::load(y + k));
+        odd += M::term(simd::load(x + k + width) - simd::load(y + k + width));
+      }
+      sum = simd::sum(even + odd);
+    }
+    for (; k < dimension(); ++k) sum += M::term(x[k] - y[k]);
+    return metric_.finish(sum);
+  }
+
+  void tile(Range rows, Range cols, double* out, Index stride) const {
+    Index i = rows.begin;
+    for (; i + 4 <= rows.end; i += 4) strip<4>(i, cols, out + (i - rows.begin) * stride, stride);
+    for (; i < rows.end; ++i) strip<1>(i, cols, out + (i - rows.begin) * stride, stride);
+  }
+
+  [[nodiscard]] PointCost transposed() const { return {metric_, targets_, sources_}; }
+
+  [[nodiscard]] PointCost subset(const IndexList& rows, const IndexList& cols) const {
+    return {metric_, sources_.subset(rows), targets_.subset(cols)};
+  }
+
+ private:
+  static constexpr Index width = simd::lanes<double>;
+
+  /// `Height` rows from row i, two packs of columns at a time, summed in registers.
+  template <std::size_t Height>
+  void strip(Index i, Range cols, double* out, Index stride) const {
+    const Index d = dimension();
+    const double* x = sources_.point(i);
+    for (Index j = cols.begin; j < cols.end; j += 2 * width) {
+      std::array<simd::Doubles, Height> left{};
+      std::array<simd::Doubles, Height> right{};
+      for (Index k = 0; k < d; ++k) {
+        const simd::Doubles y_left = simd::load(targets_.axis(k) + j);
+        const simd::Doubles y_right = simd::load(targets_.axis(k) + j + width);
+#pragma GCC unroll 4
+        for (std::size_t r = 0; r < Height; ++r) {
+          left[r] += M::term(x[static_cast<Index>(r) * d + k] - y_left);
+          right[r] += M::term(x[static_cast<Index>(r) * d + k] - y_right);
+        }
+      }
+#pragma GCC unroll 4
+      for (std::size_t r = 0; r < Height; ++r) {
+        double* to = out + static_cast<Index>(r) * stride + (j - cols.begin);
+        simd::store_first(to, cols.end - j, metric_.finish(left[r]));
+        if (j + width < cols.end) simd::store_first(to + width, cols.end - j - width, metric_.finish(right[r]));
+      }
+    }
+  }
+
+  M metric_;
+  Points sources_;
+  Points targets_;
+};
+
+template <class C>
+inline constexpr bool is_point_cost = false;
+template <class M>
+inline constexpr bool is_point_cost<PointCost<M>> = true;
+
+/// Binds a metric to two point sets, and refuses coordinates whose costs a double cannot hold.
+template <Metric M>
+PointCost<M> bind_metric(const M& metric, Points sources, Points targets) {
+  require_same_dimension(sources.dimension(), targets.dimension());
+  double widest = 0;
+  double sum = 0;
+  for (Index k = 0; k < sources.dimension(); ++k) {
+    const auto x = Eigen::VectorXd::Map(sources.axis(k), sources.size());
+    const auto y = Eigen::VectorXd::Map(targets.axis(k), targets.size());
+    const double extent = std::max(x.maxCoeff() - y.minCoeff(), y.maxCoeff() - x.minCoeff());
+    widest = std::max(widest, extent);
+    sum += M::term(extent);
+  }
+  const double largest = metric.finish(sum);
+  require(widest == 0 || (std::max(sum, largest) < 1e280 && std::min(sum, largest) > 1e-280), "the points lie up to ",
+          widest, " apart, so their costs leave the range of a double: rescale the coordinates");
+  return {metric, std::move(sources), std::move(targets)};
+}
+
+}  // namespace detail
+}  // namespace ot

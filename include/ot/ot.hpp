@@ -1,0 +1,15 @@
+// The whole library.
+#pragma once
+
+#include <ot/cost/cosine.hpp>
+#include <ot/cost/dense_cost.hpp>
+#include <ot/cost/metrics.hpp>
+#include <ot/cost/saturated.hpp>
+#include <ot/cost/sparse_cost.hpp>
+#include <ot/measure/grid.hpp>
+#include <ot/measure/histogram.hpp>
+#include <ot/measure/point_cloud.hpp>
+#include <ot/plan/dense_plan.hpp>
+#include <ot/plan/sparse_plan.hpp>
+#include <ot/problem/result.hpp>
+#include <ot/solve.hpp>
