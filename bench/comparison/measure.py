@@ -51,7 +51,7 @@ class Session:
         return [self.stopwatch.ours(runner, row, row.inputs(draw)) for draw in self.draws(row)]
 
     def peer_samples(self, peer: Peer, row: Row) -> list[Sample]:
-        return [self.stopwatch.peer(peer, row, row.inputs(draw)) for draw in self.draws(row)]
+        return [self.stopwatch.peer(peer, row, row.inputs(draw)) for draw in self.draws(row)[: peer.max_draws]]
 
     def peers(self, row: Row) -> list[Timing]:
         source = row.relative_to or row
@@ -70,6 +70,6 @@ class Session:
         if row.relative_to and not row.relative_to.peers:
             return replace(record, peers=[self.alone(runner, row.relative_to).ours])
         ours = self.our_samples(runner, row)
-        pairs = [pair for peer in row.peers for pair in zip(ours, self.peer_samples(peer, row), strict=True)]
+        pairs = [pair for peer in row.peers for pair in zip(ours, self.peer_samples(peer, row), strict=False)]
         accurate = record.ours.accurate and all(agrees(row, *pair) for pair in pairs)
         return replace(record, ours=replace(record.ours, accurate=accurate), peers=self.peers(row))

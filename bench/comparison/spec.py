@@ -31,6 +31,8 @@ class Peer:
     """Does what is not timed (imports, JIT compilation, finding an iteration count); returns the call to time."""
     package: str = ""
     """The PyPI name whose version is recorded, if it differs from `name`."""
+    max_draws: int | None = None
+    """Spares the later draws, for a peer that is far slower than another on the row."""
 
 
 @dataclass(frozen=True)

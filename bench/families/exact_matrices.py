@@ -1,6 +1,7 @@
 """Exact transport on a given cost matrix: large ones, assignment, and tiny ones in bulk."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 import lap
@@ -49,9 +50,9 @@ def dense_row(kind: str, costs: Callable[..., Data]) -> Row:
     return exact_row(f"dense-{kind}", work, "matrix", partial(costs, 4000), peers=[POT], target=10)
 
 
-def assignment_row(kind: str, costs: Callable[..., Data]) -> Row:
+def assignment_row(kind: str, costs: Callable[..., Data], peers: list[Peer]) -> Row:
     work, inputs = f"Assignment, {kind} costs, n = 4,000", partial(costs, 4000, weighted=False)
-    return exact_row(f"assignment-{kind}", work, "matrix", inputs, peers=[POT, LAP, SCIPY], target=3)
+    return exact_row(f"assignment-{kind}", work, "matrix", inputs, peers=peers, target=3)
 
 
 def tiny_row(n: int, count: int, target: float) -> Row:
@@ -73,8 +74,8 @@ FAMILY = Family(
     rows=[
         dense_row("random", random_costs),
         dense_row("geometric", geometric_costs),
-        assignment_row("random", random_costs),
-        assignment_row("geometric", geometric_costs),
+        assignment_row("random", random_costs, [POT, LAP, SCIPY]),
+        assignment_row("geometric", geometric_costs, [POT, replace(LAP, max_draws=1), replace(SCIPY, max_draws=1)]),
         tiny_row(20, 1000, target=2),
         tiny_row(100, 100, target=3),
     ],
