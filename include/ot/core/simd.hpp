@@ -111,6 +111,24 @@ V max(V a, V b) {
   return a > b ? a : b;
 }
 
+// GCC turns the two templates above into a comparison and a blend. These instructions give the same results.
+#ifdef __AVX512F__
+inline Doubles min(Doubles a, Doubles b) { return _mm512_maskz_min_pd(0xFF, a, b); }
+inline Doubles max(Doubles a, Doubles b) { return _mm512_maskz_max_pd(0xFF, a, b); }
+inline Floats min(Floats a, Floats b) { return _mm512_maskz_min_ps(0xFFFF, a, b); }
+inline Floats max(Floats a, Floats b) { return _mm512_maskz_max_ps(0xFFFF, a, b); }
+#elif defined(__AVX__)
+inline Doubles min(Doubles a, Doubles b) { return _mm256_min_pd(a, b); }
+inline Doubles max(Doubles a, Doubles b) { return _mm256_max_pd(a, b); }
+inline Floats min(Floats a, Floats b) { return _mm256_min_ps(a, b); }
+inline Floats max(Floats a, Floats b) { return _mm256_max_ps(a, b); }
+#elif defined(__SSE2__)
+inline Doubles min(Doubles a, Doubles b) { return _mm_min_pd(a, b); }
+inline Doubles max(Doubles a, Doubles b) { return _mm_max_pd(a, b); }
+inline Floats min(Floats a, Floats b) { return _mm_min_ps(a, b); }
+inline Floats max(Floats a, Floats b) { return _mm_max_ps(a, b); }
+#endif
+
 template <Value V>
 V abs(V x) {
   return simd::max(x, -x);

@@ -1,0 +1,119 @@
+// Eigenvalues and eigenvectors of a symmetric matrix: Householder's reduction to three diagonals, then implicit QL.
+// Eigen's own solver takes seconds to compile, and its eigenvectors change with the thread count.
+#pragma once
+
+#include <ot/core/simd_vector.hpp>
+
+namespace ot::detail {
+
+template <std::same_as<double> R = double>
+class SymmetricEigen {
+ public:
+  /// Reads the lower triangle. Each eigenvalue is right to a few roundings of the largest.
+  SymmetricEigen(Matrix<R> matrix, bool with_vectors)
+      : values(matrix.rows()), size_(matrix.rows()), below_(Vector<R>::Zero(size_)) {
+    const R largest = size_ > 0 ? matrix.cwiseAbs().maxCoeff() : 0;
+    const R scale = std::isnormal(largest) ? std::ldexp(1.0, std::ilogb(largest)) : 1;
+    matrix *= 1 / scale;
+    tridiagonalize(matrix);
+    if (with_vectors) accumulate_reflections(matrix);
+    for (Index first = 0; first < size_; ++first) {
+      for (Index last = block_end(first); last > first; last = block_end(first)) chase_bulge(first, last);
+    }
+    values *= scale;
+  }
+
+  Vector<R> values;   ///< In no particular order.
+  Matrix<R> vectors;  ///< One per column; empty unless asked for.
+
+ private:
+  static constexpr R negligible = machine_epsilon / 4;
+
+  /// Leaves in column k, below the diagonal, the v of the k-th reflection I − v vᵀ.
+  void tridiagonalize(Matrix<R>& A) {
+    Vector<R> image(size_);
+    for (Index k = 0; k < size_; ++k) {
+      values[k] = A(k, k);
+      const Index count = size_ - k - 1;
+      if (count == 0) break;
+      R* v = &A(k + 1, k);
+      const R norm = std::copysign(std::sqrt(simd::dot(v, v, count)), v[0]);
+      if (std::abs(norm) <= negligible) {
+        std::fill_n(v, count, 0.0);
+        continue;
+      }
+      below_[k] = -norm;
+      v[0] += norm;
+      const R normaliser = 1 / std::sqrt(norm * v[0]);
+      for (Index i = 0; i < count; ++i) v[i] *= normaliser;
+      reflect(A, k + 1, v, image.data());
+    }
+  }
+
+  /// Applies I − v vᵀ to both sides of the block from (first, first) on.
+  void reflect(Matrix<R>& A, Index first, const R* v, R* w) const {
+    const Index count = size_ - first;
+    std::fill_n(w, count, 0.0);
+    for (Index c = 0; c < count; ++c) {
+      const R* column = &A(first + c, first + c);
+      w[c] += simd::dot(column, v + c, count - c);
+      simd::add_scaled(w + c + 1, v[c], column + 1, count - c - 1);
+    }
+    simd::add_scaled(w, -simd::dot(w, v, count) / 2, v, count);
+    for (Index c = count - 1; c >= 0; --c) {
+      R* column = &A(first + c, first + c);
+      simd::add_scaled(column, -w[c], v + c, count - c);
+      simd::add_scaled(column, -v[c], w + c, count - c);
+    }
+  }
+
+  void accumulate_reflections(const Matrix<R>& A) {
+    vectors.setIdentity(size_, size_);
+    for (Index k = size_ - 2; k >= 0; --k) {
+      const R* v = &A(k + 1, k);
+      for (Index c = k + 1; c < size_; ++c) {
+        R* column = &vectors(k + 1, c);
+        simd::add_scaled(column, -simd::dot(v, column, size_ - k - 1), v, size_ - k - 1);
+      }
+    }
+  }
+
+  /// The last index that is still coupled to `first`.
+  [[nodiscard]] Index block_end(Index first) const {
+    Index last = first;
+    while (std::abs(below_[last]) > negligible * (1 + std::abs(values[last]))) ++last;
+    return last;
+  }
+
+  /// One QL step with Wilkinson's shift.
+  void chase_bulge(Index first, Index last) {
+    const R gap = (values[first + 1] - values[first]) / (2 * below_[first]);
+    R pivot = values[last] - values[first] + below_[first] / (gap + std::copysign(std::sqrt(gap * gap + 1), gap));
+    R sine = 1;
+    R cosine = 1;
+    R carried = 0;
+    for (Index k = last - 1; k >= first; --k) {
+      const R bulge = sine * below_[k];
+      const R coupling = cosine * below_[k];
+      const R square = bulge * bulge + pivot * pivot;
+      const R radius = square > 1e-280 ? std::sqrt(square) : std::hypot(bulge, pivot);
+      below_[k + 1] = radius;
+      sine = radius > 0 ? bulge / radius : 0;
+      cosine = radius > 0 ? pivot / radius : 1;
+      const R diagonal = values[k + 1] - carried;
+      const R mixed = (values[k] - diagonal) * sine + 2 * cosine * coupling;
+      carried = sine * mixed;
+      values[k + 1] = diagonal + carried;
+      pivot = cosine * mixed - coupling;
+      if (vectors.size() > 0) simd::rotate(&vectors(0, k), &vectors(0, k + 1), cosine, sine, size_);
+    }
+    values[first] -= carried;
+    below_[first] = pivot;
+    below_[last] = 0;
+  }
+
+  Index size_;
+  Vector<R> below_;  // The subdiagonal, and a final zero.
+};
+
+}  // namespace ot::detail
