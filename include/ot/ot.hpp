@@ -6,6 +6,7 @@
 #include <ot/cost/metrics.hpp>
 #include <ot/cost/saturated.hpp>
 #include <ot/cost/sparse_cost.hpp>
+#include <ot/measure/gaussian_samples.hpp>
 #include <ot/measure/grid.hpp>
 #include <ot/measure/histogram.hpp>
 #include <ot/measure/point_cloud.hpp>
@@ -13,3 +14,5 @@
 #include <ot/plan/sparse_plan.hpp>
 #include <ot/problem/result.hpp>
 #include <ot/solve.hpp>
+#include <ot/solver/closed_form/gaussian_maps.hpp>
+#include <ot/solver/closed_form/quantile.hpp>
