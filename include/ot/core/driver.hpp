@@ -49,6 +49,9 @@ class Driver {
   [[nodiscard]] double tolerance() const { return tolerance_; }
   [[nodiscard]] Index iterations() const { return iterations_; }
 
+  /// Whether a callback reads the records; if not, fields that only it would see can be left out.
+  [[nodiscard]] bool observed() const { return static_cast<bool>(progress_); }
+
   /// True once a budget, the callback or the iteration limit has ended the run (from the start, for a budget of 0).
   [[nodiscard]] bool interrupted() const { return interruption_ != Status::stalled; }
 

@@ -74,7 +74,9 @@ template <DenseExpression X>
 SharedMatrix<RealOf<X>> view(X&& values) {
   using Given = std::remove_cvref_t<X>;
   constexpr bool expiring = !std::is_reference_v<X> && std::is_base_of_v<Eigen::PlainObjectBase<Given>, Given>;
-  if constexpr (Real<typename Given::Scalar> && (Given::Flags & Eigen::DirectAccessBit) != 0 && !expiring) {
+  constexpr bool stored_in_memory =
+      (Given::Flags & Eigen::DirectAccessBit) != 0 && requires { values.derived().data(); };
+  if constexpr (Real<typename Given::Scalar> && stored_in_memory && !expiring) {
     const auto& stored = values.derived();
     return {stored.data(), stored.rows(), stored.cols(), stored.rowStride(), stored.colStride()};
   } else {

@@ -134,6 +134,19 @@ V abs(V x) {
   return simd::max(x, -x);
 }
 
+/// x limited to [−radius, radius].
+inline Doubles clamp(Doubles x, double radius) {
+  return simd::min(simd::max(x, broadcast(-radius)), broadcast(radius));
+}
+
+/// 0, 1, 2, ...
+template <class T = double>
+Pack<T> lane_numbers() {
+  return []<std::size_t... K>(std::index_sequence<K...>) {
+    return Pack<T>{static_cast<T>(K)...};
+  }(std::make_index_sequence<lanes<T>>{});
+}
+
 inline double sqrt(double x) { return std::sqrt(x); }
 
 inline Doubles sqrt(Doubles x) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <ot/core/group.hpp>
 #include <ot/cost/bound_cost.hpp>
 
 namespace ot::detail {
@@ -64,13 +65,11 @@ class ListedCost {
   }
 
  private:
-  /// The transpose, by a stable counting sort on the columns.
+  /// The transpose; each of its rows keeps the order that the pairs had.
   static Rows flipped(const Pairs& pairs, Index cols) {
-    Rows result{IndexList(cols + 1), Pairs(pairs.size())};
-    for (const Pair& pair : pairs) ++result.starts[pair.col + 1];
-    for (Index j = 0; j < cols; ++j) result.starts[j + 1] += result.starts[j];
-    IndexList next = result.starts;
-    for (const Pair& pair : pairs) result.pairs[next[pair.col]++] = {pair.col, pair.row, pair.cost};
+    Rows result;
+    group_by(pairs, cols, [](const Pair& pair) { return pair.col; }, result.pairs, result.starts);
+    for (Pair& pair : result.pairs) std::swap(pair.row, pair.col);
     return result;
   }
 

@@ -20,6 +20,24 @@ concept Metric = requires(const M& metric, double number, detail::simd::Doubles 
 namespace detail {
 
 template <Metric M>
+double cost_between(const M& metric, const double* x, const double* y, Index dimension) {
+  constexpr Index width = simd::lanes<double>;
+  if (dimension == 2) return metric.finish(M::term(x[0] - y[0]) + M::term(x[1] - y[1]));
+  if (dimension == 3) return metric.finish(M::term(x[0] - y[0]) + M::term(x[1] - y[1]) + M::term(x[2] - y[2]));
+  simd::Doubles even{};
+  simd::Doubles odd{};
+  Index k = 0;
+  for (; k + 2 * width <= dimension; k += 2 * width) {
+    even += M::term(simd::load(x + k) - simd::load(y + k));
+    odd += M::term(simd::load(x + k + width) - simd::load(y + k + width));
+  }
+  for (; k < dimension; k += width) {
+    even += M::term(simd::load_first(x + k, dimension - k, 0.0) - simd::load_first(y + k, dimension - k, 0.0));
+  }
+  return metric.finish(simd::sum(even + odd));
+}
+
+template <Metric M>
 class PointCost {
  public:
   PointCost(M metric, Points sources, Points targets)
@@ -34,22 +52,8 @@ class PointCost {
   [[nodiscard]] static bool reads_by_row() { return true; }
   [[nodiscard]] static bool may_forbid() { return false; }
 
-  double operator()(Index i, Index j) const { return between(sources_.point(i), targets_.point(j)); }
-
-  [[nodiscard]] double between(const double* x, const double* y) const {
-    double sum = 0;
-    Index k = 0;
-    if (dimension() >= 2 * width) {
-      simd::Doubles even{};
-      simd::Doubles odd{};
-      for (; k + 2 * width <= dimension(); k += 2 * width) {
-        even += M::term(simd::load(x + k) - simd::load(y + k));
-        odd += M::term(simd::load(x + k + width) - simd::load(y + k + width));
-      }
-      sum = simd::sum(even + odd);
-    }
-    for (; k < dimension(); ++k) sum += M::term(x[k] - y[k]);
-    return metric_.finish(sum);
+  double operator()(Index i, Index j) const {
+    return cost_between(metric_, sources_.point(i), targets_.point(j), dimension());
   }
 
   void tile(Range rows, Range cols, double* out, Index stride) const {
@@ -103,22 +107,29 @@ inline constexpr bool is_point_cost = false;
 template <class M>
 inline constexpr bool is_point_cost<PointCost<M>> = true;
 
-/// Binds a metric to two point sets, and refuses coordinates whose costs a double cannot hold.
-template <Metric M>
-PointCost<M> bind_metric(const M& metric, Points sources, Points targets) {
-  require_same_dimension(sources.dimension(), targets.dimension());
+/// Refuses coordinates whose costs a double cannot hold. extent(k) is the largest |xₖ − yₖ|.
+template <Metric M, std::invocable<Index> Extent>
+void require_cost_range(const M& metric, Index dimension, const Extent& extent) {
   double widest = 0;
   double sum = 0;
-  for (Index k = 0; k < sources.dimension(); ++k) {
-    const auto x = Eigen::VectorXd::Map(sources.axis(k), sources.size());
-    const auto y = Eigen::VectorXd::Map(targets.axis(k), targets.size());
-    const double extent = std::max(x.maxCoeff() - y.minCoeff(), y.maxCoeff() - x.minCoeff());
-    widest = std::max(widest, extent);
-    sum += M::term(extent);
+  for (Index k = 0; k < dimension; ++k) {
+    const double width = extent(k);
+    widest = std::max(widest, width);
+    sum += M::term(width);
   }
   const double largest = metric.finish(sum);
   require(widest == 0 || (std::max(sum, largest) < 1e280 && std::min(sum, largest) > 1e-280), "the points lie up to ",
           widest, " apart, so their costs leave the range of a double: rescale the coordinates");
+}
+
+template <Metric M>
+PointCost<M> bind_metric(const M& metric, Points sources, Points targets) {
+  require_same_dimension(sources.dimension(), targets.dimension());
+  require_cost_range(metric, sources.dimension(), [&](Index k) {
+    const auto x = Eigen::VectorXd::Map(sources.axis(k), sources.size());
+    const auto y = Eigen::VectorXd::Map(targets.axis(k), targets.size());
+    return std::max(x.maxCoeff() - y.minCoeff(), y.maxCoeff() - x.minCoeff());
+  });
   return {metric, std::move(sources), std::move(targets)};
 }
 
