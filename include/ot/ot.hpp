@@ -16,3 +16,11 @@
 #include <ot/solve.hpp>
 #include <ot/solver/closed_form/gaussian_maps.hpp>
 #include <ot/solver/closed_form/quantile.hpp>
+#include <ot/solver/exact/workspace.hpp>
+#include <ot/tools/barycentric_map.hpp>
+#include <ot/tools/c_transform.hpp>
+#include <ot/tools/certify.hpp>
+#include <ot/tools/pairwise.hpp>
+#include <ot/tools/robust.hpp>
+#include <ot/tools/transport_cost.hpp>
+#include <ot/tools/wasserstein.hpp>

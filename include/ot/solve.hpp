@@ -3,12 +3,15 @@
 
 #include <ot/problem/problem.hpp>
 #include <ot/problem/solver.hpp>
+#include <ot/solver/exact/network_simplex.hpp>
 
 namespace ot {
 
 /// Names, as `Type`, the solver that ot::solve(problem) uses.
 template <class P>
-struct DefaultSolver;
+struct DefaultSolver {
+  using Type = NetworkSimplex;
+};
 
 template <class P>
 [[nodiscard]] auto solve(const P& problem) {

@@ -1,0 +1,121 @@
+// The simplex on a pool of arcs, in rounds: refresh the potentials, take the worst arc of each group, and try those in
+// order. Potentials go stale within a round, which is harmless, since each pivot checks its own cycle.
+#pragma once
+
+#include <ot/core/driver.hpp>
+#include <ot/core/sort.hpp>
+#include <ot/solver/exact/live_sweeps.hpp>
+
+namespace ot::detail {
+
+/// Reports each round to the driver. Without a driver it never stops anything.
+struct RoundMonitor {
+  Driver* driver = nullptr;
+  MassScale scale;
+
+  [[nodiscard]] bool interrupted() const { return driver != nullptr && driver->interrupted(); }
+
+  void count(const Basis& basis) const {
+    if (driver == nullptr) return;
+    driver->proceed({.marginal_error = 0, .objective = driver->observed() ? basis.objective(scale) : infinity});
+  }
+};
+
+class Rounds {
+ public:
+  /// Trees of up to `live_nodes` nodes keep their potentials current instead.
+  explicit Rounds(Index live_nodes = 3000) : live_nodes_(live_nodes) {}
+
+  /// Pivots until a round over the whole pool makes at most `enough` pivots. Returns how many were made in all.
+  Index run(Basis& basis, Arcs& pool, Index enough, const RoundMonitor& monitor) {
+    Index total = 0;
+    for (Index pivots = enough + 1; pivots > enough && !monitor.interrupted(); total += pivots) {
+      // Most of the pool is far from tight, and stays so for a while: the work is done on its active part.
+      if (basis.nodes() <= live_nodes_) {
+        basis.refresh_potentials();
+        choose_active(basis.potentials(), pool);
+        pivots = live_.run(basis, active_);
+        monitor.count(basis);
+      } else {
+        pivots = round(basis, pool, 64, monitor);
+        if (pivots <= enough) continue;
+        choose_active(basis.potentials(), pool);
+        for (Index k = 0, more = pivots; k < 8 && more > enough && !monitor.interrupted(); ++k, total += more) {
+          more = round(basis, active_, 16, monitor);
+        }
+      }
+      for (Index k = 0; k < active_.size(); ++k) pool[origins_[k]] = active_[k];
+    }
+    return total;
+  }
+
+ private:
+  static constexpr Index largest_group = 256;
+
+  Index round(Basis& basis, Arcs& arcs, Index group, const RoundMonitor& monitor) {
+    basis.refresh_potentials();
+    choose_candidates(basis.potentials(), arcs, group);
+    Index pivots = 0;
+    for (const double candidate : candidates_) {
+      pivots += basis.pivot(arcs[static_cast<std::uint32_t>(std::bit_cast<std::uint64_t>(candidate))]) ? 1 : 0;
+    }
+    monitor.count(basis);
+    return pivots;
+  }
+
+  /// The bits of positive doubles sort like integers, so a position can ride in the lowest ones.
+  void choose_candidates(const Buffer<double>& potentials, const Arcs& arcs, Index group) {
+    candidates_.resize(divide_up(arcs.size(), group));
+    // The work is understated: there are many rounds, and waking threads for a short one is a risk on a busy machine.
+    parallel_ranges(candidates_.size(), 4096 / group, 0.05 * static_cast<double>(group), [&](Range groups) {
+      for (Index k = groups.begin; k < groups.end; ++k) {
+        const Range range = task_range(k, group, arcs.size());
+        std::int64_t worst = 0;
+        for (Index a = range.begin; a < range.end; ++a) {
+          const double excess = potentials[arcs[a].from] + potentials[arcs[a].to] - arcs[a].cost;
+          worst = std::max(worst, (std::bit_cast<std::int64_t>(excess) & -largest_group) | (a - range.begin));
+        }
+        const Index a = range.begin + worst % largest_group;
+        const double noise =
+            8 * machine_epsilon * (std::abs(potentials[arcs[a].from]) + std::abs(potentials[arcs[a].to]));
+        const bool violated = std::bit_cast<double>(worst & -largest_group) > noise;
+        candidates_[k] = violated ? -std::bit_cast<double>((worst >> 32 << 32) | a) : 0;
+      }
+    });
+    std::erase(candidates_, 0.0);
+    sorter_.sort(candidates_.data(), candidates_.size());
+  }
+
+  /// The arcs whose reduced cost is small beside that of their neighbours in the pool.
+  void choose_active(const Buffer<double>& potentials, const Arcs& pool) {
+    constexpr Index group = 64;
+    origins_.resize(pool.size());
+    Index count = 0;
+    std::array<double, group> storage{};
+    for (Index k = 0; k < divide_up(pool.size(), group); ++k) {
+      const Range range = task_range(k, group, pool.size());
+      double* reduced = storage.data();
+      double sum = 0;
+      for (Index a = range.begin; a < range.end; ++a) {
+        sum += std::abs(*reduced++ = pool[a].cost - potentials[pool[a].from] - potentials[pool[a].to]);
+      }
+      const double near = sum * 0.18 / static_cast<double>(range.size());
+      reduced = storage.data();
+      for (Index a = range.begin; a < range.end; ++a) {
+        origins_[count] = static_cast<std::uint32_t>(a);
+        count += static_cast<Index>(*reduced++ < near);
+      }
+    }
+    active_.resize(count);
+    for (Index k = 0; k < count; ++k) active_[k] = pool[origins_[k]];
+  }
+
+  Index live_nodes_;
+  Buffer<double> candidates_;  // Minus the violation, with the arc's position in the low half.
+  KeySorter<double> sorter_;
+  LiveSweeps live_;
+  Arcs active_;
+  Buffer<std::uint32_t> origins_;
+};
+
+}  // namespace ot::detail
