@@ -2,10 +2,9 @@
 ot_require_cli11()
 ot_require_stb()
 
-file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
-add_library(example_support INTERFACE ${support_sources})
-target_link_libraries(example_support INTERFACE ot_program CLI11::CLI11 stb::stb)
-target_compile_definitions(example_support INTERFACE OT_EXAMPLES_DIR="${CMAKE_CURRENT_SOURCE_DIR}")
+add_library(example_support STATIC support/image.cpp)
+target_link_libraries(example_support PUBLIC ot_program CLI11::CLI11 stb::stb)
+target_compile_definitions(example_support PUBLIC OT_EXAMPLES_DIR="${CMAKE_CURRENT_SOURCE_DIR}")
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 foreach(source IN LISTS sources)

@@ -20,6 +20,7 @@
 #include <ot/tools/barycentric_map.hpp>
 #include <ot/tools/c_transform.hpp>
 #include <ot/tools/certify.hpp>
+#include <ot/tools/nearest_map.hpp>
 #include <ot/tools/pairwise.hpp>
 #include <ot/tools/robust.hpp>
 #include <ot/tools/transport_cost.hpp>
