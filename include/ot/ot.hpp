@@ -3,6 +3,7 @@
 
 #include <ot/cost/cosine.hpp>
 #include <ot/cost/dense_cost.hpp>
+#include <ot/cost/low_rank_cost.hpp>
 #include <ot/cost/metrics.hpp>
 #include <ot/cost/saturated.hpp>
 #include <ot/cost/sparse_cost.hpp>

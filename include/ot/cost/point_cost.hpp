@@ -2,9 +2,8 @@
 // lose no digits.
 #pragma once
 
-#include <array>
+#include <ot/cost/axis_sums.hpp>
 #include <ot/cost/bound_cost.hpp>
-#include <ot/cost/points.hpp>
 
 namespace ot {
 
@@ -57,9 +56,9 @@ class PointCost {
   }
 
   void tile(Range rows, Range cols, double* out, Index stride) const {
-    Index i = rows.begin;
-    for (; i + 4 <= rows.end; i += 4) strip<4>(i, cols, out + (i - rows.begin) * stride, stride);
-    for (; i < rows.end; ++i) strip<1>(i, cols, out + (i - rows.begin) * stride, stride);
+    const auto term = [](double x, simd::Doubles y) { return M::term(x - y); };
+    const auto finish = [metric = metric_](simd::Doubles sum) { return metric.finish(sum); };
+    AxisSums{sources_, targets_, term, finish}.tile(rows, cols, out, stride);
   }
 
   [[nodiscard]] PointCost transposed() const { return {metric_, targets_, sources_}; }
@@ -69,34 +68,6 @@ class PointCost {
   }
 
  private:
-  static constexpr Index width = simd::lanes<double>;
-
-  /// `Height` rows from row i, two packs of columns at a time, summed in registers.
-  template <std::size_t Height>
-  void strip(Index i, Range cols, double* out, Index stride) const {
-    const Index d = dimension();
-    const double* x = sources_.point(i);
-    for (Index j = cols.begin; j < cols.end; j += 2 * width) {
-      std::array<simd::Doubles, Height> left{};
-      std::array<simd::Doubles, Height> right{};
-      for (Index k = 0; k < d; ++k) {
-        const simd::Doubles y_left = simd::load(targets_.axis(k) + j);
-        const simd::Doubles y_right = simd::load(targets_.axis(k) + j + width);
-#pragma GCC unroll 4
-        for (std::size_t r = 0; r < Height; ++r) {
-          left[r] += M::term(x[static_cast<Index>(r) * d + k] - y_left);
-          right[r] += M::term(x[static_cast<Index>(r) * d + k] - y_right);
-        }
-      }
-#pragma GCC unroll 4
-      for (std::size_t r = 0; r < Height; ++r) {
-        double* to = out + static_cast<Index>(r) * stride + (j - cols.begin);
-        simd::store_first(to, cols.end - j, metric_.finish(left[r]));
-        if (j + width < cols.end) simd::store_first(to + width, cols.end - j - width, metric_.finish(right[r]));
-      }
-    }
-  }
-
   M metric_;
   Points sources_;
   Points targets_;
