@@ -10,6 +10,7 @@
 #include <ot/measure/gaussian_samples.hpp>
 #include <ot/measure/grid.hpp>
 #include <ot/measure/histogram.hpp>
+#include <ot/measure/k_means.hpp>
 #include <ot/measure/point_cloud.hpp>
 #include <ot/plan/dense_plan.hpp>
 #include <ot/plan/sparse_plan.hpp>
