@@ -19,6 +19,8 @@
 #include <ot/solver/closed_form/gaussian_maps.hpp>
 #include <ot/solver/closed_form/quantile.hpp>
 #include <ot/solver/exact/workspace.hpp>
+#include <ot/solver/sliced/sketch.hpp>
+#include <ot/solver/sliced/sliced_gradient.hpp>
 #include <ot/tools/barycentric_map.hpp>
 #include <ot/tools/c_transform.hpp>
 #include <ot/tools/certify.hpp>

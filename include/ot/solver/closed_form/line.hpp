@@ -84,6 +84,12 @@ class SortedAtoms {
   /// The original index of the k-th lowest atom.
   [[nodiscard]] std::int32_t origin(Index k) const { return order_[k]; }
 
+  /// Puts one value for each atom back in the original order.
+  template <Real T>
+  void unsort(const double* by_rank, T* out) const {
+    for (Index k = 0; k < line_.size; ++k) out[order_[k]] = static_cast<T>(by_rank[k]);
+  }
+
  private:
   Scratch<double> position_;
   Scratch<double> mass_;

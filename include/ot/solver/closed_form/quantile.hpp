@@ -2,6 +2,7 @@
 #pragma once
 
 #include <ot/core/driver.hpp>
+#include <ot/core/simd_vector.hpp>
 #include <ot/cost/circle_distance.hpp>
 #include <ot/problem/problem.hpp>
 #include <ot/problem/result.hpp>
@@ -102,12 +103,8 @@ Result<SparsePlan<T>> unsort(const std::array<SortedAtoms, 2>& sides, RankedSolu
     auto& potential = side == 0 ? result.f : result.g;
     potential.resize(line.size);
     prefer_huge_pages(potential.data(), line.size);
-    double dual = 0;
-    for (Index k = 0; k < line.size; ++k) {
-      potential[sides[side].origin(k)] = solution.potentials[side][k];
-      dual += line.mass[k] * solution.potentials[side][k];
-    }
-    duals[side] = dual;
+    sides[side].unsort(solution.potentials[side].data(), potential.data());
+    duals[side] = simd::dot(line.mass, solution.potentials[side].data(), line.size);
   });
   parallel_ranges(solution.flows.size(), 1 << 13, 1, [&](Range range) {
     for (Index k = range.begin; k < range.end; ++k) {
