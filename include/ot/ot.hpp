@@ -21,6 +21,7 @@
 #include <ot/solver/exact/workspace.hpp>
 #include <ot/solver/sliced/sketch.hpp>
 #include <ot/solver/sliced/sliced_gradient.hpp>
+#include <ot/solver/sliced/tree_sliced.hpp>
 #include <ot/tools/barycentric_map.hpp>
 #include <ot/tools/c_transform.hpp>
 #include <ot/tools/certify.hpp>

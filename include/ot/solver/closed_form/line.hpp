@@ -3,6 +3,7 @@
 
 #include <ot/core/simd_math.hpp>
 #include <ot/core/sort_order.hpp>
+#include <ot/solver/closed_form/scaled_masses.hpp>
 
 namespace ot::detail {
 
@@ -57,14 +58,6 @@ inline Line make_line(const double* position, const double* mass, Index size, do
 inline double extent_of(const Line& x, const Line& y) {
   return std::max(x.position[x.size - 1] - y.position[0], y.position[y.size - 1] - x.position[0]);
 }
-
-/// The weights of a measure, times the factor that balances it against another.
-struct ScaledMasses {
-  const double* values;
-  Index size;
-  double factor;
-  double total;  ///< After scaling.
-};
 
 /// Owns sorted atoms and remembers their original indices. It can be refilled without allocating.
 class SortedAtoms {

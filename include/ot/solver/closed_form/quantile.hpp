@@ -26,12 +26,6 @@ bool suits_quantile(const P& problem) {
   return problem.mu.dimension() == 1 && problem.nu.dimension() == 1 && problem.cost.power() >= 1;
 }
 
-template <DiscreteMeasure Mu, DiscreteMeasure Nu>
-std::array<ScaledMasses, 2> balanced_masses(const Mu& mu, const Nu& nu) {
-  return {ScaledMasses{mu.masses().data(), mu.size(), 1, mu.total_mass()},
-          ScaledMasses{nu.masses().data(), nu.size(), balancing_factor(mu, nu), mu.total_mass()}};
-}
-
 /// Sorts the two sides of a one-dimensional problem at the same time.
 template <PointMeasure Mu, PointMeasure Nu, class Cost>
 std::array<SortedAtoms, 2> sort_both(const char* owner, const Mu& mu, const Nu& nu, const Cost& cost) {
