@@ -79,10 +79,22 @@ inline void require_fits(std::string_view what, Index rows, Index cols, std::siz
           " MiB of memory, and the limit is ", memory_budget / mebibyte, " MiB; ", alternative);
 }
 
+/// Zero times a finite number is zero. A map whose strides are known only at run time is read in the order of its
+/// memory.
+template <DenseExpression X>
+bool all_finite(const X& values) {
+  if constexpr ((X::Flags & Eigen::DirectAccessBit) != 0 && X::InnerStrideAtCompileTime == Eigen::Dynamic) {
+    const bool by_column = values.rowStride() == 1 && values.colStride() == values.rows();
+    const bool by_row = values.colStride() == 1 && values.rowStride() == values.cols();
+    if (by_column || by_row) return all_finite(Vector<typename X::Scalar>::Map(values.data(), values.size()));
+  }
+  return (values.array() * 0).sum() == 0;
+}
+
 /// Rejects the first NaN or infinite entry of a matrix.
 template <DenseExpression X>
 void require_finite(std::string_view name, const X& values) {
-  if ((values.array() * 0).sum() == 0) return;
+  if (all_finite(values)) return;
   for (Index i = 0; i < values.rows(); ++i) {
     for (Index j = 0; j < values.cols(); ++j) {
       require(std::isfinite(values(i, j)), name, "(", i, ", ", j, ") is ", values(i, j), ": entries must be finite");

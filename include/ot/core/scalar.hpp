@@ -97,20 +97,24 @@ Values gather(const Values& values, const IndexList& indices) {
 }
 
 /// A sum whose rounding error does not grow with the number of terms. The terms must be finite.
-class AccurateSum {
+template <class V>
+class Compensated {
  public:
-  void operator+=(double term) {
-    const double next = sum_ + term;
-    const double taken = next - sum_;
+  void operator+=(V term) {
+    const V next = sum_ + term;
+    const V taken = next - sum_;
     lost_ += (sum_ - (next - taken)) + (term - taken);
     sum_ = next;
   }
-  [[nodiscard]] double value() const { return sum_ + lost_; }
+  [[nodiscard]] V value() const { return sum_ + lost_; }
+  [[nodiscard]] V rounded() const { return sum_; }
+  [[nodiscard]] V lost() const { return lost_; }
 
  private:
-  double sum_ = 0;
-  double lost_ = 0;
+  V sum_{};
+  V lost_{};
 };
+using AccurateSum = Compensated<double>;
 
 /// For a static_assert that fires only when its branch is instantiated.
 template <class...>

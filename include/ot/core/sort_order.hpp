@@ -63,6 +63,7 @@ class OrderSorter {
     Index run_begin = 0;
     std::uint64_t previous = 0;
     for (Index k = 0; k < count; ++k) {
+      __builtin_prefetch(keys + (std::bit_cast<std::uint64_t>(sorted[std::min(k + 64, count - 1)]) & index_bits));
       const auto word = std::bit_cast<std::uint64_t>(sorted[k]);
       order[k] = static_cast<std::int32_t>(word & index_bits);
       sorted[k] = keys[order[k]];

@@ -67,6 +67,18 @@ class Tree {
     for (Index k = size() - 1; k > 0; --k) visit_edge(k, visit);
   }
 
+  /// The same, for a visitor that updates one of `values` at each end of the edge: they are fetched ahead.
+  template <class Value, std::invocable<Index, Index, double> Visit>
+  void for_each_upwards(const Value* values, const Visit& visit) const {
+    for (Index k = size() - 1; k > 0; --k) {
+      visit_edge(std::max<Index>(k - 32, 1), [values](Index node, Index parent, double) {
+        __builtin_prefetch(values + node);
+        __builtin_prefetch(values + parent);
+      });
+      visit_edge(k, visit);
+    }
+  }
+
   /// The same, parents before their children.
   template <std::invocable<Index, Index, double> Visit>
   void for_each_downwards(const Visit& visit) const {

@@ -4,9 +4,37 @@
 #include <memory>
 #include <ot/core/error.hpp>
 #include <ot/core/shared_matrix.hpp>
+#include <ot/core/simd.hpp>
 
 namespace ot {
 namespace detail {
+
+/// The extremes and the compensated sum of some numbers, in one pass. The sum is not finite if one of them is not.
+struct MassSummary {
+  MassSummary(const double* values, Index count) {
+    simd::Doubles lows = simd::broadcast(values[0]);
+    simd::Doubles highs = lows;
+    Compensated<simd::Doubles> sums;
+    for (Index i = 0; i < count; i += simd::lanes<double>) {
+      const simd::Doubles pack = simd::load_first(values + i, count - i, values[0]);
+      lows = simd::min(lows, pack);
+      highs = simd::max(highs, pack);
+      sums += simd::load_first(values + i, count - i, 0.0);
+    }
+    AccurateSum sum;
+    for (Index lane = 0; lane < simd::lanes<double>; ++lane) {
+      sum += sums.rounded()[lane];
+      sum += sums.lost()[lane];
+    }
+    total = sum.value();
+    low = simd::lowest(lows);
+    high = simd::highest(highs);
+  }
+
+  double total;
+  double low;
+  double high;
+};
 
 /// Checked weights. Solvers read them in double, whatever the scalar of the measure.
 template <Real T>
@@ -44,8 +72,9 @@ class Weighted {
   Weighted(std::string_view owner, const SharedMatrix<U>& values) {
     require_size(owner, values.rows() * values.cols());
     Eigen::VectorXd masses(values.rows() * values.cols());
-    for (Index i = 0; i < values.rows(); ++i) {
-      for (Index j = 0; j < values.cols(); ++j) masses[i * values.cols() + j] = values(i, j);
+    const SharedMatrix<U> lines = values.cols() == 1 ? values.transposed() : values;
+    for (Index i = 0; i < lines.rows(); ++i) {
+      for (Index j = 0; j < lines.cols(); ++j) masses[i * lines.cols() + j] = lines(i, j);
     }
     assign(owner, std::move(masses), std::numeric_limits<U>::epsilon());
   }
@@ -80,15 +109,13 @@ class Weighted {
 
   void assign(std::string_view owner, Eigen::VectorXd masses, double precision) {
     Data data{.masses = std::move(masses), .rounded = {}, .precision = precision};
-    AccurateSum total;
-    for (Index i = 0; i < data.masses.size(); ++i) {
-      const double mass = data.masses[i];
-      require(mass >= 0 && mass < infinity, owner, ": weights[", i, "] is ", mass,
+    const MassSummary summary(data.masses.data(), data.masses.size());
+    data.total = summary.total;
+    for (Index i = 0; !(summary.low >= 0 && data.total < infinity) && i < data.masses.size(); ++i) {
+      require(data.masses[i] >= 0 && data.masses[i] < infinity, owner, ": weights[", i, "] is ", data.masses[i],
               ": weights must be finite and not negative");
-      total += mass;
-      data.uniform = data.uniform && mass == data.masses[0];
     }
-    data.total = total.value();
+    data.uniform = summary.low == summary.high;
     require(data.total > 0 && data.total < infinity, owner, ": the total mass of the weights is ", data.total,
             ": it must be positive and finite");
     if constexpr (std::same_as<T, float>) data.rounded = data.masses.template cast<float>();

@@ -68,7 +68,10 @@ class SortedAtoms {
     sorter.sort(positions, count, position_.reserve(count), order_.reserve(count));
     double* mass = mass_.reserve(count);
     const double factor = masses.factor;
-    for (Index k = 0; k < count; ++k) mass[k] = masses.values[order_[k]] * factor;
+    for (Index k = 0; k < count; ++k) {
+      __builtin_prefetch(masses.values + order_[std::min(k + 64, count - 1)]);
+      mass[k] = masses.values[order_[k]] * factor;
+    }
     line_ = make_line(position_.data(), mass, count, masses.total);
   }
 
@@ -80,7 +83,10 @@ class SortedAtoms {
   /// Puts one value for each atom back in the original order.
   template <Real T>
   void unsort(const double* by_rank, T* out) const {
-    for (Index k = 0; k < line_.size; ++k) out[order_[k]] = static_cast<T>(by_rank[k]);
+    for (Index k = 0; k < line_.size; ++k) {
+      __builtin_prefetch(out + order_[std::min(k + 64, line_.size - 1)], 1);
+      out[order_[k]] = static_cast<T>(by_rank[k]);
+    }
   }
 
  private:

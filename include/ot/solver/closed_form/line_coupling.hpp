@@ -38,30 +38,39 @@ class LinePotentials {
   LinePotentials(const Flows& flows, Cost cost, double* f, double* g) : flows_(flows), cost_(cost), f_(f), g_(g) {}
 
   /// Works outwards from the flow at `middle`, so that a remote atom cannot cost the others their digits.
-  void solve(Index n, Index m, Index middle) const {
+  /// Returns the cost of the flows.
+  double solve(Index n, Index m, Index middle) const {
     f_[flows_[middle].row] = 0;
     g_[flows_[middle].col] = cost_(flows_[middle].row, flows_[middle].col);
-    std::array<bool, 2> skipped{};
+    std::array<Half, 2> halves{};
     parallel_for(2, 2.0 * static_cast<double>(flows_.size()), [&](Index side) {
-      if (side == 0) skipped[0] = extend(middle, -1, -1);
-      if (side == 1) skipped[1] = extend(middle, flows_.size(), 1);
+      if (side == 0) halves[0] = extend(middle, -1, -1);
+      if (side == 1) halves[1] = extend(middle, flows_.size(), 1);
     });
-    for (Index k = 1; (skipped[0] || skipped[1]) && k < flows_.size(); ++k) settle_between(flows_[k - 1], flows_[k]);
+    const bool skipped = halves[0].skipped || halves[1].skipped;
+    for (Index k = 1; skipped && k < flows_.size(); ++k) settle_between(flows_[k - 1], flows_[k]);
     const Flow first = flows_.front();
     const Flow last = flows_.back();
     settle_sources({0, first.row}, first.col, first.col);
     settle_targets({0, first.col}, 0, 0);
     settle_sources({last.row + 1, n}, last.col, last.col);
     settle_targets({last.col + 1, m}, n - 1, n - 1);
+    return halves[0].cost + halves[1].cost + flows_[middle].mass * g_[flows_[middle].col];
   }
 
  private:
-  /// Follows the flows from `from` to `end`, and says whether it passed any atom without mass.
-  bool extend(Index from, Index end, Index step) const {
+  struct Half {
+    double cost;
+    bool skipped;  ///< Whether it passed an atom without mass.
+  };
+
+  /// Follows the flows after `from` up to `end`.
+  [[nodiscard]] Half extend(Index from, Index end, Index step) const {
     const Flow anchor = flows_[from];
     Flow before = anchor;
     double before_cost = cost_(before.row, before.col);
     double f = 0;
+    double total = 0;
     bool skipped = false;
     for (Index k = from + step; k != end; k += step) {
       const Flow flow = flows_[k];
@@ -80,10 +89,11 @@ class LinePotentials {
       // Both halves meet the atoms of the anchor, whose potentials are already set.
       if (flow.row != anchor.row) f_[flow.row] = f;
       if (flow.col != anchor.col) g_[flow.col] = cost - f;
+      total += flow.mass * cost;
       before = flow;
       before_cost = cost;
     }
-    return skipped;
+    return {total, skipped};
   }
 
   /// Atoms without mass get the highest feasible potential, which their neighbours decide.
@@ -116,14 +126,15 @@ class LinePotentials {
   double* g_;
 };
 
-/// Writes the potentials of monotone_flows(x, y), by rank, when `shift` is added to every position of x.
+/// Writes the potentials of monotone_flows(x, y), by rank, when `shift` is added to every position of x, and
+/// returns the cost.
 template <std::invocable<double> Power>
-void line_potentials(const Line& x, const Line& y, const Flows& flows, Power power, double shift, double* f,
-                     double* g) {
+double line_potentials(const Line& x, const Line& y, const Flows& flows, Power power, double shift, double* f,
+                       double* g) {
   const auto cost = [=](Index i, Index j) { return power(x.position[i] - y.position[j] + shift); };
   const auto below_median = [&](const Flow& flow) { return flow.row < x.median; };
   const Index middle = std::partition_point(flows.begin(), flows.end() - 1, below_median) - flows.begin();
-  LinePotentials{flows, cost, f, g}.solve(x.size, y.size, middle);
+  return LinePotentials{flows, cost, f, g}.solve(x.size, y.size, middle);
 }
 
 }  // namespace ot::detail

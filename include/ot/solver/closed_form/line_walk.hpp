@@ -46,10 +46,10 @@ WalkEnd walk_half(const Line& x, const Line& y, double precision, Visit&& visit)
       i += Step;
       j += Step;
     } else {
-      const auto spent = left < other;  // −1 in the lane of the atom that is used up.
-      left = spent ? next : excess;
-      i -= Step * spent[0];
-      j -= Step * spent[1];
+      const auto source_spent = static_cast<Index>(std::bit_cast<std::uint64_t>(excess[0]) >> 63U);
+      left = left < other ? next : excess;
+      i += Step * source_spent;
+      j += Step * (1 - source_spent);
     }
   }
   for (; i != last_i; i += Step) {

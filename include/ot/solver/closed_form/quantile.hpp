@@ -71,15 +71,7 @@ RankedSolution solve_sorted(const Line& x, const Line& y, const Cost& cost, Line
   } else {
     power.require_representable(extent_of(x, y));
     solution.unmoved = monotone_flows(x, y, solution.flows);
-    line_potentials(x, y, solution.flows, power, 0, f, g);
-    solution.cost = parallel_sum(solution.flows.size(), 1 << 13, 1, [&](Range range) {
-      double sum = 0;
-      for (Index k = range.begin; k < range.end; ++k) {
-        const Flow& flow = solution.flows[k];
-        sum += flow.mass * power(x.position[flow.row] - y.position[flow.col]);
-      }
-      return sum;
-    });
+    solution.cost = line_potentials(x, y, solution.flows, power, 0, f, g);
   }
   return solution;
 }

@@ -30,7 +30,7 @@ double balance_tree(const TreeCost& cost, const std::array<ScaledMasses, 2>& mas
     if (k < b.size) excess[cost.target_node(k)].add(-b.factor * b.values[k], 2 * b.values[k]);
   }
   double total = 0;
-  cost.tree().for_each_upwards([&](Index node, Index parent, double length) {
+  cost.tree().for_each_upwards(excess.data(), [&](Index node, Index parent, double length) {
     const Excess below = excess[node];
     excess[parent].add(below.value, below.noise);
     const double flow = below.value * static_cast<double>(std::abs(below.value) > machine_epsilon * below.noise);

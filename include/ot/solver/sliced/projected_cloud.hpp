@@ -110,12 +110,13 @@ class ProjectedCloud {
 };
 
 /// The number of slices to project at once: as many as the cache holds, or enough to make up for reading the points
-/// again, which takes half of their memory.
+/// again. On large clouds that takes half as much memory as the points.
 inline Index slice_batch(Index points, Index dimension, std::size_t bytes_each, Index slices) {
-  const Index slice_bytes = points * static_cast<Index>(bytes_each);
-  const Index cached = (Index{16} << 20) / slice_bytes / 4 * 4;
-  const Index for_threads = std::min(worker_count(), (Index{1} << 29) / slice_bytes);
-  return std::min(slices, std::max({cached, dimension / 2, for_threads, Index{1}}));
+  const auto fitting = [&](Index mebibytes) { return (mebibytes << 20) / (points * static_cast<Index>(bytes_each)); };
+  const Index most = std::max({fitting(16), std::min(2 * dimension, fitting(128)), dimension / 2,
+                               std::min(worker_count(), fitting(512)), Index{1}});
+  const Index even = divide_up(slices, divide_up(slices, most));
+  return std::min({slices, most, round_up(even, 4)});
 }
 
 /// ⟨source − target, θ⟩ for each column θ: what the origins of two projected clouds add to their differences.
