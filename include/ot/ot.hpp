@@ -25,6 +25,7 @@
 #include <ot/tools/barycentric_map.hpp>
 #include <ot/tools/c_transform.hpp>
 #include <ot/tools/certify.hpp>
+#include <ot/tools/mixture_transport.hpp>
 #include <ot/tools/nearest_map.hpp>
 #include <ot/tools/pairwise.hpp>
 #include <ot/tools/robust.hpp>

@@ -17,6 +17,8 @@ class PairSolver {
   double cost(const P& problem, const Solver& solver) {
     if constexpr (std::same_as<Solver, NetworkSimplex> && LinearProblem<P>) {
       return workspace_.solve(problem, solver).cost;
+    } else if constexpr (std::same_as<Solver, QuantileOrSimplex>) {
+      return suits_quantile(problem) ? solver.solve(problem).cost : workspace_.solve(problem, NetworkSimplex{}).cost;
     } else if constexpr (requires { solver.solve(problem).cost; }) {
       return solver.solve(problem).cost;
     } else {

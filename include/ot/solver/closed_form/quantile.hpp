@@ -4,6 +4,7 @@
 #include <ot/core/driver.hpp>
 #include <ot/core/simd_vector.hpp>
 #include <ot/cost/circle_distance.hpp>
+#include <ot/problem/duality_gap.hpp>
 #include <ot/problem/problem.hpp>
 #include <ot/problem/result.hpp>
 #include <ot/solver/closed_form/circle.hpp>
@@ -101,7 +102,9 @@ Result<SparsePlan<T>> unsort(const std::array<SortedAtoms, 2>& sides, RankedSolu
   result.cost = result.objective = solution.cost;
   result.plan = {n, m, std::move(solution.flows)};
   result.report.marginal_error = solution.unmoved / total_mass;
-  result.report.gap = solution.cost > 0 ? std::abs(solution.cost - duals[0] - duals[1]) / solution.cost : 0;
+  DualSum dual;
+  for (const double part : duals) dual.add(1, part);
+  result.report.gap = dual.gap_to(solution.cost);
   return result;
 }
 

@@ -3,6 +3,7 @@
 
 #include <ot/core/driver.hpp>
 #include <ot/core/simd_vector.hpp>
+#include <ot/problem/duality_gap.hpp>
 #include <ot/problem/problem.hpp>
 #include <ot/problem/result.hpp>
 #include <ot/solver/closed_form/tree_balance.hpp>
@@ -102,17 +103,18 @@ Result<SparsePlan<T>> tree_result(const TreeCost& cost, const std::array<ScaledM
   result.g.resize(b.size);
   for (Index i = 0; i < a.size; ++i) result.f[i] = solution.potentials[cost.source_node(i)];
   for (Index j = 0; j < b.size; ++j) result.g[j] = -solution.potentials[cost.target_node(j)];
-  const double dual = simd::dot(a.values, result.f.data(), a.size) +
-                      b.factor * simd::dot(b.values, result.g.data(), b.size) + solution.offset * (a.total - b.total);
+  DualSum dual;
+  dual.add(1, simd::dot(a.values, result.f.data(), a.size));
+  dual.add(b.factor, simd::dot(b.values, result.g.data(), b.size));
+  dual.add(a.total - b.total, solution.offset);
   result.f.array() += solution.offset;
   result.g.array() -= solution.offset;
 
   TreeMatching matching(cost, a.size, std::move(solution.moved), solution.flows);
   result.report.marginal_error = matching.unmoved() / std::min(a.total, b.total);
   result.plan = {a.size, b.size, std::move(matching).entries()};
-  const double gap = std::abs(result.objective - dual);
-  result.report.gap = result.objective > 0 ? gap / result.objective : 0;
-  if (gap > 1e-9 * result.objective + solution.noise) {
+  result.report.gap = dual.gap_to(result.objective);
+  if (std::abs(result.objective - dual.value()) > 1e-9 * result.objective + solution.noise) {
     result.report.status = Status::stalled;
     throw NotConverged(message("TreeFlow did not converge: rounding leaves a relative gap of ", result.report.gap,
                                "; use NetworkSimplex"),

@@ -122,14 +122,17 @@ inline constexpr bool is_sketch = false;
 template <class T, class G>
 inline constexpr bool is_sketch<SlicedSketch<T, G>> = true;
 
+template <class P>
+concept SketchProblem = TransportProblem<P> && is_sketch<typename P::Source> && RadialMetric<typename P::Cost>;
+
 }  // namespace detail
 
 /// The default solver between two sketches.
 struct SketchComparison {
   template <TransportProblem P>
   [[nodiscard]] SlicedEstimate solve(const P& problem) const {
-    static_assert(detail::is_sketch<typename P::Source> && std::same_as<typename P::Source, typename P::Target> &&
-                      RadialMetric<typename P::Cost> && std::same_as<typename P::Marginals, Balanced>,
+    static_assert(detail::SketchProblem<P> && std::same_as<typename P::Source, typename P::Target> &&
+                      std::same_as<typename P::Marginals, Balanced>,
                   "ot::SketchComparison needs two sketches of one type, Balanced marginals, and the cost SqEuclidean, "
                   "Euclidean or EuclideanPower: solve between the clouds themselves for anything else");
     return problem.mu.compare(problem.nu, problem.cost.power());
