@@ -3,6 +3,7 @@
 #pragma once
 
 #include <ot/core/group.hpp>
+#include <ot/solver/exact/listed_ground.hpp>
 #include <ot/solver/exact/point_ground.hpp>
 #include <ot/solver/exact/sampled_ground.hpp>
 
@@ -76,37 +77,43 @@ struct Arrangement {
 /// Orders the nodes of two freshly enrolled rosters to suit the cost.
 template <BoundCost C>
 Arrangement arrange(const C& cost, BothSides<Roster>& rosters) {
-  if constexpr (is_point_cost<C>) {
-    BothSides<Points> points{cost.sources(), cost.targets()};
-    // Sorting is parallel in itself once it is large.
-    const Index size = std::max(cost.rows(), cost.cols());
-    parallel_for(2, size < 50'000 ? 100.0 * static_cast<double>(size) : 0, [&](Index task) {
-      const auto side = static_cast<SideIndex>(task);
-      points[side] = arrange_points(points[side], rosters[side]);
-    });
-    using M = std::remove_cvref_t<decltype(cost.metric())>;
-    const C arranged(cost.metric(), points[row_side], points[col_side]);
-    if constexpr (SeparableMetric<M>) {
-      // Per-axis pricing visits empty cells too, so it is for grids that are well filled.
-      if (is_between_grids(cost) && 4 * (arranged.rows() + arranged.cols()) > cost.rows() + cost.cols()) {
-        return {std::make_unique<GridGround<M>>(
-                    arranged, cost, BothSides<IndexList>{rosters[row_side].firsts(), rosters[col_side].firsts()}),
-                true};
-      }
+  IndexList& rows = rosters[row_side].members;
+  IndexList& cols = rosters[col_side].members;
+  // A side much smaller than the other is hardly coarsened, so its order does not matter.
+  const bool rows_fit = order_by_landmarks(cost, rows, cols) || 16 * rows.size() < cols.size();
+  const bool cols_fit = order_by_landmarks(cost.transposed(), cols, rows) || 16 * cols.size() < rows.size();
+  return {std::make_unique<SampledGround<C>>(cost, BothSides<IndexList>{rows, cols}), rows_fit && cols_fit};
+}
+
+inline Arrangement arrange(const ListedCost& cost, BothSides<Roster>& rosters) {
+  IndexList& rows = rosters[row_side].members;
+  IndexList& cols = rosters[col_side].members;
+  const RowMatrix<double> coordinates = hop_coordinates(cost.subset(rows, cols));
+  rows = gather(rows, kd_order(coordinates.topRows(rows.size())));
+  cols = gather(cols, kd_order(coordinates.bottomRows(cols.size())));
+  const ListedCost arranged = cost.subset(rows, cols);
+  const bool spatial = shrinks_when_joined(arranged);
+  return {std::make_unique<ListedGround>(arranged, spatial), spatial};
+}
+
+template <Metric M>
+Arrangement arrange(const PointCost<M>& cost, BothSides<Roster>& rosters) {
+  BothSides<Points> points{cost.sources(), cost.targets()};
+  // Sorting is parallel in itself once it is large.
+  const Index size = std::max(cost.rows(), cost.cols());
+  parallel_for(2, size < 50'000 ? 100.0 * static_cast<double>(size) : 0, [&](Index task) {
+    const auto side = static_cast<SideIndex>(task);
+    points[side] = arrange_points(points[side], rosters[side]);
+  });
+  const PointCost<M> arranged(cost.metric(), points[row_side], points[col_side]);
+  if constexpr (SeparableMetric<M>) {
+    // Per-axis pricing visits empty cells too, so it is for grids that are well filled.
+    if (is_between_grids(cost) && 4 * (arranged.rows() + arranged.cols()) > cost.rows() + cost.cols()) {
+      BothSides<IndexList> cells{rosters[row_side].firsts(), rosters[col_side].firsts()};
+      return {std::make_unique<GridGround<M>>(arranged, cost, std::move(cells)), true};
     }
-    return {std::make_unique<PointGround<M>>(arranged), true};
-  } else {
-    IndexList& rows = rosters[row_side].members;
-    IndexList& cols = rosters[col_side].members;
-    bool coarsens = false;
-    if constexpr (!std::same_as<C, ListedCost>) {
-      // A side much smaller than the other is hardly coarsened, so its order does not matter.
-      const bool rows_fit = order_by_landmarks(cost, rows, cols) || 16 * rows.size() < cols.size();
-      const bool cols_fit = order_by_landmarks(cost.transposed(), cols, rows) || 16 * cols.size() < rows.size();
-      coarsens = rows_fit && cols_fit;
-    }
-    return {std::make_unique<SampledGround<C>>(cost, BothSides<IndexList>{rows, cols}), coarsens};
   }
+  return {std::make_unique<PointGround<M>>(arranged), true};
 }
 
 }  // namespace ot::detail
