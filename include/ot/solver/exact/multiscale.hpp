@@ -43,7 +43,7 @@ inline Start multiscale_start(const Level& finest, const RoundMonitor& monitor) 
     if (coarser.size() % (level.ground->is_spatial() ? 2 : 4) != 0 || monitor.interrupted()) continue;
     replace_forbidden(start.edges);
     basis.assign(level.rows(), level.cols(), start.edges);
-    PoolStage(level, std::move(start.potentials), 1 - larger_side(level)).approach(basis, monitor);
+    PoolStage(level, {std::move(start.potentials), 1 - larger_side(level)}).approach(basis, monitor);
     read_start(basis, level, start);
   }
 }

@@ -4,37 +4,21 @@
 
 #include <ot/solver/exact/greedy.hpp>
 #include <ot/solver/exact/pieces.hpp>
+#include <ot/solver/exact/seeds.hpp>
 
 namespace ot::detail {
 
 class PoolStage {
  public:
-  /// Seeds the pool with each point's lowest reduced costs under an estimate of the potentials, which it tightens.
-  /// The estimate of side `stale` is not read.
-  PoolStage(const Level& level, BothSides<Eigen::VectorXd> potentials, SideIndex stale)
+  PoolStage(const Level& level, Estimate estimate)
       : level_(level),
         pricing_(level.ground->pricing(row_side)),
-        estimate_(std::move(potentials)),
+        estimate_(std::move(estimate)),
         // Without a low-dimensional geometry, stale potentials mislead after only a few pivots.
         rounds_(level.ground->is_spatial() ? 3000 : 25000) {
-    const std::unique_ptr<Pricing> by_column = level.ground->pricing(col_side);
-    BothSides<Pairs> found;
-    for (const SideIndex side : {stale, 1 - stale}) {
-      const Side& own = level.sides[side];
-      const Eigen::VectorXd other = estimate_[1 - side].head(level.sides[1 - side].points());
-      Eigen::VectorXd least = no_threshold(own.points());
-      const Index length = level.ground->is_spatial() ? 6 : Pricing::longest_shortlist;
-      found[side] = (side == row_side ? *pricing_ : *by_column).below(least, other, length);
-      lower_to(found[side], other, least);
-      for (Index k = 0; k < own.points(); ++k) {
-        if (own.has_slack()) least[k] = std::min(least[k], own.slack_costs[k] - estimate_[1 - side].tail<1>()[0]);
-        estimate_[side][k] = least[k] < forbidding_cost ? least[k] : 0;
-      }
-    }
-    for (Pair& pair : found[col_side]) std::swap(pair.row, pair.col);
-    found[row_side].append(found[col_side]);
-    append_slack_pairs(found[row_side]);
-    adopt(found[row_side]);
+    Pairs seeds = seed_pairs(level, *pricing_, estimate_);
+    append_slack_pairs(seeds);
+    adopt(seeds);
   }
 
   [[nodiscard]] double cost(Index i, Index j) const { return level_.cost(i, j); }
@@ -54,7 +38,8 @@ class PoolStage {
     Pairs pairs;
     for (const Arc& arc : pool_) {
       const Index j = arc.to - level_.rows();
-      pairs.push_back(pair_at(arc.from, j, arc.cost - estimate_[row_side][arc.from] - estimate_[col_side][j]));
+      pairs.push_back(pair_at(arc.from, j,
+                              arc.cost - estimate_.potentials[row_side][arc.from] - estimate_.potentials[col_side][j]));
     }
     std::ranges::sort(pairs, {}, &Pair::cost);
     Greedy greedy;
@@ -179,7 +164,7 @@ class PoolStage {
 
   const Level& level_;
   std::unique_ptr<Pricing> pricing_;
-  BothSides<Eigen::VectorXd> estimate_;
+  Estimate estimate_;
   Rounds rounds_;
   Arcs pool_;
   Buffer<double> lowered_;

@@ -52,7 +52,7 @@ class Simplex {
     std::optional<PoolStage> stage;
     Edges edges;
     if (!arrangement.coarsens || weights_changed < 0.02) {
-      stage.emplace(level, first_estimate(level, ledger_, warm), row_side);
+      stage.emplace(level, Estimate{first_estimate(level, ledger_, warm), row_side, warm == nullptr});
       // Once the points have moved by more than their spacing, coarser levels give the better start.
       if (!arrangement.coarsens || stage->share_in_pool(earlier_.edges()) > 0.9) {
         edges = stage->greedy_start(earlier_.edges());
@@ -63,7 +63,7 @@ class Simplex {
       stage.reset();
       perturb(level.sides);
       Start start = multiscale_start(level, monitor);
-      stage.emplace(level, std::move(start.potentials), 1 - larger_side(level));
+      stage.emplace(level, Estimate{std::move(start.potentials), 1 - larger_side(level)});
       edges = std::move(start.edges);
     }
     const double stand_in = replace_forbidden(edges);
