@@ -19,6 +19,7 @@
 #include <ot/solver/closed_form/gaussian_maps.hpp>
 #include <ot/solver/closed_form/quantile.hpp>
 #include <ot/solver/exact/workspace.hpp>
+#include <ot/solver/gromov/distortion.hpp>
 #include <ot/solver/sliced/sketch.hpp>
 #include <ot/solver/sliced/sliced_gradient.hpp>
 #include <ot/solver/sliced/tree_sliced.hpp>
