@@ -11,10 +11,10 @@ std::vector<Eigen::ArrayXd> sort_inputs(ot::Index n) {
   const Eigen::ArrayXd normal = random.normal(n, 1);
   const Eigen::ArrayXd ramp = Eigen::ArrayXd::LinSpaced(n, 0, 1);
   Eigen::ArrayXd outlier = normal;
-  outlier[n / 2] = 1e30;
+  outlier[n / 5] = 1e30;
   Eigen::ArrayXd infinite = normal;
-  infinite[0] = ot::infinity;
-  infinite[n / 2] = -ot::infinity;
+  infinite[n / 3] = ot::infinity;
+  infinite[n / 7] = -ot::infinity;
   return {normal,
           ramp,
           -ramp,
@@ -48,7 +48,7 @@ void check_sorts(ot::Index n) {
 }  // namespace
 
 TEST_CASE("both sorts agree with a stable comparison sort") {
-  for (const ot::Index n : {1, 2, 7, 16, 17, 18, 31, 33, 48, 63, 65, 80, 255, 256, 257, 272, 273, 512, 529, 5000}) {
+  for (const ot::Index n : {1, 2, 7, 16, 17, 18, 31, 33, 48, 63, 65, 80, 255, 256, 257, 272, 273, 512, 529, 9000}) {
     CAPTURE(n);
     check_sorts<double>(n);
     check_sorts<float>(n);
@@ -58,12 +58,13 @@ TEST_CASE("both sorts agree with a stable comparison sort") {
 TEST_CASE("both sorts work beyond the cache", "[slow]") { check_sorts<double>(410'000); }
 
 TEST_CASE("sorting refuses NaN before it moves a key") {
-  for (const ot::Index position : {0, 5, 99}) {
-    Eigen::VectorXd keys = Eigen::VectorXd::LinSpaced(100, 100, 1);
+  for (const ot::Index position : {0, 5, 99, 8999}) {
+    const ot::Index count = position == 99 ? 100 : 9000;
+    Eigen::VectorXd keys = Eigen::VectorXd::LinSpaced(count, 0, static_cast<double>(1 - count));
     keys[position] = std::nan("");
     CHECK_ERROR(ot::InvalidInput, "[" + std::to_string(position) + "] is NaN",
-                ot::detail::KeySorter<double>{}.sort(keys.data(), 100));
-    CHECK_ERROR(ot::InvalidInput, "NaN", ot::detail::sorted_order(keys.data(), 100));
-    CHECK(keys[1] == 99);
+                ot::detail::KeySorter<double>{}.sort(keys.data(), count));
+    CHECK_ERROR(ot::InvalidInput, "NaN", ot::detail::sorted_order(keys.data(), count));
+    CHECK(keys[1] == -1);
   }
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <memory>
-#include <ot/core/scalar.hpp>
+#include <ot/core/scratch.hpp>
 #include <utility>
 
 namespace ot {
@@ -24,7 +24,10 @@ class SharedMatrix {
       own(std::make_shared<const Given>(std::forward<X>(values)));
     } else {
       using Owned = std::conditional_t<Given::IsRowMajor, RowMatrix<T>, Matrix<T>>;
-      own(std::make_shared<const Owned>(values.derived().matrix().template cast<T>()));
+      const auto copy = std::make_shared<Owned>(values.rows(), values.cols());
+      detail::prefer_huge_pages(copy->data(), copy->size());
+      *copy = values.derived().matrix().template cast<T>();
+      own(std::shared_ptr<const Owned>(copy));
     }
   }
 

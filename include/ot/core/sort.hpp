@@ -15,6 +15,12 @@ struct KeyRange {
   T high;
 };
 
+template <Real T>
+[[noreturn]] void reject_nan(const T* keys, Index count) {
+  const T* bad = std::find_if(keys, keys + count, [](T key) { return std::isnan(key); });
+  reject("sort: keys[", bad - keys, "] is NaN: only numbers can be put in order");
+}
+
 /// The extremes of at least one key. Throws InvalidInput on NaN, which has no place in an order.
 template <Real T>
 KeyRange<T> key_range(const T* keys, Index count) {
@@ -29,10 +35,7 @@ KeyRange<T> key_range(const T* keys, Index count) {
     high = simd::max(high, simd::max(first, second));
     magnitudes += simd::abs(first) + simd::abs(second);
   }
-  if (std::isnan(simd::sum(magnitudes))) {
-    const T* bad = std::find_if(keys, keys + count, [](T key) { return std::isnan(key); });
-    reject("sort: keys[", bad - keys, "] is NaN: only numbers can be put in order");
-  }
+  if (std::isnan(simd::sum(magnitudes))) reject_nan(keys, count);
   return {simd::lowest(low), simd::highest(high)};
 }
 
@@ -43,12 +46,12 @@ class KeySorter {
   /// Sorts fewer than 2³¹ keys in place. A NaN throws InvalidInput before any key has moved.
   void sort(T* keys, Index count) {
     if (count == 0) return;
-    const KeyRange<T> range = key_range(keys, count);
+    const KeyRange<T> range = likely_range(keys, count);
     if (count <= half_window) return std::sort(keys, keys + count);
     const Index padded = round_up(count, group) + half_window;
     T* dealt = dealt_.reserve(padded);
     deal(keys, dealt, count, range, 0);
-    std::fill(dealt + count, dealt + padded, range.high);
+    std::fill(dealt + count, dealt + padded, std::numeric_limits<T>::infinity());
     finish(dealt, keys, count);
   }
 
@@ -62,28 +65,48 @@ class KeySorter {
     Buffer<Range> crowded;
   };
 
+  /// The range of a sample, where that will do: it saves a pass, and outliers cannot stretch the buckets.
+  static KeyRange<T> likely_range(const T* keys, Index count) {
+    KeyRange<T> range{keys[0], keys[0]};
+    for (Index k = 1; count >= 8192 && k <= 256; ++k) {
+      const T key = keys[k * (count - 1) / 256];
+      range = {std::min(range.low, key), std::max(range.high, key)};
+    }
+    const double width = range.high - range.low;
+    return width > 1e-25 && width < 1e25 ? range : key_range(keys, count);
+  }
+
   /// Beyond the cache a first round writes to few places at once. Later rounds see nearly even densities.
   static Index bucket_count(Index count, std::size_t depth) {
     if (count > 400'000) return 1024;
-    return count / (depth == 0 ? 3 : 6) + 2;
+    return count / (depth == 0 ? 4 : 6) + 2;
   }
 
-  /// Calls visit(key, bucket) for each key. The bucket never decreases as the key grows.
+  /// Calls visit(key, bucket) for each key; the bucket never decreases as the key grows. False if a key is NaN.
   template <class Visit>
-  static void for_each_bucket(const T* keys, Index count, T low, T scale, const Visit& visit) {
+  static bool for_each_bucket(const T* keys, Index count, T low, T scale, Index last, const Visit& visit) {
     using Buckets = typename simd::VectorOf<std::int32_t, simd::lanes<T> * sizeof(std::int32_t)>::Type;
     constexpr Index block = 256;
     std::int32_t buckets[block];
+    simd::Pack<T> magnitudes{};
     for (Index first = 0; first < count; first += block) {
       const Index size = std::min(block, count - first);
       for (Index k = 0; k < size; k += simd::lanes<T>) {
-        const auto pack = simd::load_first(keys + first + k, size - k, low);
-        const Buckets found = __builtin_convertvector((pack - low) * scale, Buckets);
+        const auto place = (simd::load_first(keys + first + k, size - k, low) - low) * scale;
+        const auto clamped = simd::min(simd::max(place, simd::Pack<T>{}), simd::broadcast(static_cast<T>(last)));
+        const Buckets found = __builtin_convertvector(clamped, Buckets);
+        magnitudes += simd::abs(place);
         std::memcpy(buckets + k, &found, sizeof found);
       }
-#pragma GCC unroll 4
-      for (Index k = 0; k < size; ++k) visit(keys[first + k], buckets[k]);
+      Index k = 0;
+      for (; k + 8 <= size; k += 8) {
+        __builtin_prefetch(keys + std::min(first + k + 2 * block, count - 1));
+#pragma GCC unroll 8
+        for (Index q = k; q < k + 8; ++q) visit(keys[first + q], buckets[q]);
+      }
+      for (; k < size; ++k) visit(keys[first + k], buckets[k]);
     }
+    return !std::isnan(simd::sum(magnitudes));
   }
 
   /// Writes the keys bucket by bucket to `to`, and uses `from` as scratch space.
@@ -99,7 +122,8 @@ class KeySorter {
     Level& level = levels_[depth];
     std::uint32_t* cursors = level.cursors.reserve(buckets);
     std::fill_n(cursors, buckets, 0U);
-    for_each_bucket(from, count, range.low, scale, [cursors](T, std::int32_t bucket) { ++cursors[bucket]; });
+    const auto tally = [cursors](T, std::int32_t bucket) { ++cursors[bucket]; };
+    if (!for_each_bucket(from, count, range.low, scale, buckets - 1, tally)) reject_nan(from, count);
 
     level.crowded.clear();
     std::uint32_t start = 0;
@@ -111,7 +135,7 @@ class KeySorter {
       }
       start += size;
     }
-    for_each_bucket(from, count, range.low, scale,
+    for_each_bucket(from, count, range.low, scale, buckets - 1,
                     [to, cursors](T key, std::int32_t bucket) { to[cursors[bucket]++] = key; });
 
     for (const Range bucket : level.crowded) {

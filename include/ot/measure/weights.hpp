@@ -72,6 +72,7 @@ class Weighted {
   Weighted(std::string_view owner, const SharedMatrix<U>& values) {
     require_size(owner, values.rows() * values.cols());
     Eigen::VectorXd masses(values.rows() * values.cols());
+    prefer_huge_pages(masses.data(), masses.size());
     const SharedMatrix<U> lines = values.cols() == 1 ? values.transposed() : values;
     for (Index i = 0; i < lines.rows(); ++i) {
       for (Index j = 0; j < lines.cols(); ++j) masses[i * lines.cols() + j] = lines(i, j);

@@ -121,11 +121,14 @@ double uniform_line_cost(const T* x, Index n, const T* y, Index m, LinePower pow
   if (n < m) return uniform_line_cost(y, m, x, n, power, -shift);
   double sum = 0;
   if (n == m) {
+    constexpr Index width = simd::lanes<double>;
     simd::Doubles sums{};
     Index i = 0;
-    for (; i + simd::lanes<double> <= n; i += simd::lanes<double>) {
-      sums += power(simd::load_doubles(x + i) - simd::load_doubles(y + i) + shift);
-    }
+    const auto add_packs = [&](const auto& cost) {
+      const auto at = [&](Index k) { return cost(simd::load_doubles(x + k) - simd::load_doubles(y + k) + shift); };
+      for (; i + 2 * width <= n; i += 2 * width) sums += at(i) + at(i + width);
+    };
+    power.p() == 2 ? add_packs([](simd::Doubles t) { return t * t; }) : add_packs(power);
     for (; i < n; ++i) sum += power(static_cast<double>(x[i]) - y[i] + shift);
     return (sum + simd::sum(sums)) / static_cast<double>(n);
   }

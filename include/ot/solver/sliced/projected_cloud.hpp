@@ -113,8 +113,8 @@ class ProjectedCloud {
 /// again. On large clouds that takes half as much memory as the points.
 inline Index slice_batch(Index points, Index dimension, std::size_t bytes_each, Index slices) {
   const auto fitting = [&](Index mebibytes) { return (mebibytes << 20) / (points * static_cast<Index>(bytes_each)); };
-  const Index most = std::max({fitting(16), std::min(2 * dimension, fitting(128)), dimension / 2,
-                               std::min(worker_count(), fitting(512)), Index{1}});
+  const Index for_reuse = fitting(30) >= dimension ? fitting(30) : std::min(2 * dimension, fitting(128));
+  const Index most = std::max({for_reuse, dimension / 2, std::min(worker_count(), fitting(512)), Index{1}});
   const Index even = divide_up(slices, divide_up(slices, most));
   return std::min({slices, most, round_up(even, 4)});
 }
