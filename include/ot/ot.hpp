@@ -7,6 +7,7 @@
 #include <ot/cost/metrics.hpp>
 #include <ot/cost/saturated.hpp>
 #include <ot/cost/sparse_cost.hpp>
+#include <ot/kernel/fixed_kernel.hpp>
 #include <ot/measure/gaussian_samples.hpp>
 #include <ot/measure/grid.hpp>
 #include <ot/measure/histogram.hpp>
@@ -18,6 +19,7 @@
 #include <ot/solve.hpp>
 #include <ot/solver/closed_form/gaussian_maps.hpp>
 #include <ot/solver/closed_form/quantile.hpp>
+#include <ot/solver/entropic/sinkhorn.hpp>
 #include <ot/solver/exact/workspace.hpp>
 #include <ot/solver/gromov/distortion.hpp>
 #include <ot/solver/sliced/sketch.hpp>

@@ -61,6 +61,9 @@ inline constexpr double machine_epsilon = std::numeric_limits<double>::epsilon()
 template <Real T>
 inline constexpr double default_tolerance = std::same_as<T, float> ? 1e-4 : 1e-6;
 
+/// Whether a product is with a matrix or with its transpose.
+enum class Orientation : std::uint8_t { plain, transposed };
+
 constexpr Index divide_up(Index count, Index step) { return (count + step - 1) / step; }
 constexpr Index round_up(Index count, Index step) { return divide_up(count, step) * step; }
 

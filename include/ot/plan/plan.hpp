@@ -18,8 +18,6 @@ concept Plan = requires(const P& plan, const Matrix<typename P::Scalar>& values)
 
 namespace detail {
 
-enum class Orientation : std::uint8_t { plain, transposed };
-
 /// Derives the public interface of a plan from rows(), cols() and two members that work in double:
 ///   Eigen::MatrixXd multiply(const Eigen::MatrixXd& values, Orientation) const;  // P V or Pᵀ V
 ///   void fill(Matrix<T>& matrix) const;                                          // all of a rows() × cols() matrix

@@ -1,0 +1,136 @@
+// The one Sinkhorn loop. A hard problem is approached through easier ones, on a coarser kernel or at a larger ε, and
+// each of these stages sweeps until its error is small enough.
+#pragma once
+
+#include <ot/core/driver.hpp>
+#include <ot/solver/entropic/acceleration.hpp>
+#include <ot/solver/entropic/feasibility.hpp>
+#include <ot/solver/entropic/solution.hpp>
+
+namespace ot::detail {
+
+/// Remembers the best point of a stage, and notices when neither the error nor the dual improves any more.
+class StageWatch {
+ public:
+  /// Returns false once the stage has stalled.
+  bool note(const Dual& dual) {
+    at_best_ = dual.error() < least_error_ || best_.size() == 0;
+    if (at_best_) {
+      least_error_ = std::isnan(dual.error()) ? infinity : dual.error();
+      best_ = dual.g;
+    }
+    ++sweeps_;
+    if (least_error_ < 0.9999 * marked_error_ || dual.value() > marked_value_ + dual.noise()) {
+      marked_error_ = least_error_;
+      marked_value_ = std::max(marked_value_, dual.value());
+      marked_sweep_ = sweeps_;
+    }
+    return sweeps_ - marked_sweep_ < (dual.is_resolved() ? 300 : 10);
+  }
+
+  /// At sweeps 32, 64, 128 and so on.
+  [[nodiscard]] bool is_slow() const { return sweeps_ >= 32 && (sweeps_ & (sweeps_ - 1)) == 0; }
+
+  /// Leaves the dual evaluated at the best point.
+  void restore(Dual& dual) const {
+    if (at_best_) return;
+    dual.g = best_;
+    dual.evaluate();
+  }
+
+ private:
+  Eigen::VectorXd best_;
+  double least_error_ = infinity;
+  double marked_error_ = infinity;
+  double marked_value_ = -infinity;
+  Index marked_sweep_ = 0;
+  Index sweeps_ = 0;
+  bool at_best_ = true;
+};
+
+template <Acceleration A>
+class SinkhornLoop {
+ public:
+  /// `easy` is the ε at which a start from zero will do.
+  SinkhornLoop(const A& acceleration, const MarginalPolicy& policy, double easy, Driver& driver)
+      : acceleration_(acceleration), policy_(policy), easy_(easy), driver_(&driver) {}
+
+  /// A `start` that is empty is replaced by the loop's own, and so is one far from the solution unless `trusted`.
+  Solution solve(Kernel& kernel, double epsilon, Eigen::VectorXd start, bool trusted) {
+    const double tolerance = driver_->tolerance();
+    const bool cold = start.size() == 0;
+    Dual dual(kernel, policy_, epsilon, Precision::needed_for(tolerance),
+              cold ? approach(kernel, epsilon) : std::move(start));
+    dual.evaluate();
+    if (!cold && !trusted && !(dual.error() < 0.5) && epsilon < easy_ / 4 && !driver_->interrupted()) {
+      dual.g = approach(kernel, epsilon);
+      dual.set_precision(dual.precision());
+      dual.evaluate();
+    }
+    for (Index attempt = 0;; ++attempt) {
+      const bool reached = iterate(dual, tolerance - 1.5 * dual.precision().error(), true);
+      Solution solution = measure_solution(dual, tolerance);
+      if (solution.error <= tolerance || driver_->interrupted()) return solution;
+      if (attempt == 4 || (!reached && attempt > 0)) return solution;
+      // The kernel was too rough for the tolerance.
+      dual.set_precision(
+          {tolerance, dual.precision().dropped / 30, dual.precision().single && reached && attempt == 0});
+      dual.evaluate();
+    }
+  }
+
+  /// A start for this kernel and ε.
+  Eigen::VectorXd approach(Kernel& kernel, double epsilon) {
+    if (epsilon < 1e-13 * easy_) return approach(kernel, 1e-13 * easy_);  // Smaller stages would only be rounding.
+    if (const auto coarse = kernel.coarsen(2 * epsilon)) return lift(*coarse, epsilon);
+    if (epsilon >= easy_ || driver_->interrupted()) return Eigen::VectorXd::Zero(kernel.b().size());
+    return solve_roughly(kernel, 4 * epsilon).best_response();
+  }
+
+  /// A start from the solution of a coarser problem.
+  Eigen::VectorXd lift(const Coarsening& coarse, double epsilon) {
+    const double blurred = std::max(epsilon, coarse.blur);
+    const Dual dual = solve_roughly(*coarse.kernel, blurred);
+    Eigen::VectorXd g = coarse.lift(dual.f(), blurred);
+    map_packs(g, [&](simd::Doubles softmin) { return dual.policy().cols.potential(softmin, blurred); }, g);
+    return g;
+  }
+
+ private:
+  Dual solve_roughly(Kernel& kernel, double epsilon) {
+    const double tolerance = std::max(1e-3, driver_->tolerance());
+    Dual dual(kernel, policy_, epsilon, Precision::needed_for(tolerance), approach(kernel, epsilon));
+    dual.evaluate();
+    iterate(dual, tolerance, false);
+    return dual;
+  }
+
+  /// Sweeps from an evaluated dual until its error is at most `goal`, and says whether it got there.
+  bool iterate(Dual& dual, double goal, bool final) {
+    auto state = acceleration_.start();
+    StageWatch watch;
+    while (!driver_->interrupted()) {
+      const bool moving = watch.note(dual);
+      Iteration record{.epsilon = dual.epsilon()};
+      if (final) {
+        record.error = record.marginal_error = dual.error();
+        record.objective = dual.value() + dual.epsilon() * dual.a().sum() * dual.b().sum();
+      }
+      driver_->proceed(record);
+      if (dual.error() <= goal) return true;
+      if (dual.starved() || watch.is_slow() || !moving) check_feasible(dual, driver_->tolerance() / 4);
+      if (!moving || driver_->interrupted()) break;
+      state.advance(dual);
+      dual.evaluate();
+    }
+    watch.restore(dual);
+    return false;
+  }
+
+  A acceleration_;
+  MarginalPolicy policy_;
+  double easy_;
+  Driver* driver_;
+};
+
+}  // namespace ot::detail
