@@ -19,8 +19,8 @@ class NewtonSteps {
       dual.set_precision({dual.precision().tolerance, dual.precision().dropped, false});
       return dual.plain_step(dual.g);
     }
-    NewtonSystem system(dual, std::max(caution_ * dual.error(), dual.precision().single ? 1e-6 : 1e-13));
-    step_ = system.solve(0.1, 50);
+    const NewtonSystem system(dual, std::max(caution_ * dual.error(), dual.precision().single ? 1e-6 : 1e-13));
+    step_ = system.step();
     origin_ = dual.g;
     dual.plain_step(plain_);
     value_ = dual.value();

@@ -26,10 +26,18 @@ class NewtonSystem {
     factor_.factor();
   }
 
-  /// The step for g, by preconditioned conjugate gradients. Columns that are no unknowns take their plain step.
-  [[nodiscard]] Eigen::VectorXd solve(double tolerance, Index most_sweeps) const {
-    Eigen::VectorXd step = Eigen::VectorXd::Zero(gradient_.size());
-    Eigen::VectorXd residual = gradient_;
+  /// The Newton step for g. Columns that are no unknowns take their plain step.
+  [[nodiscard]] Eigen::VectorXd step() const {
+    Eigen::VectorXd step = solve(gradient_, 0.1, 50);
+    for (Index j = 0; j < step.size(); ++j) {
+      if (nodes_[j] < 0) step[j] = dual_->best_response()[j] - dual_->g[j];
+    }
+    return step;
+  }
+
+  /// Solves H x = residual · mass by preconditioned conjugate gradients, to a relative tolerance.
+  [[nodiscard]] Eigen::VectorXd solve(Eigen::VectorXd residual, double tolerance, Index most_sweeps) const {
+    Eigen::VectorXd step = Eigen::VectorXd::Zero(residual.size());
     Eigen::VectorXd direction = precondition(residual);
     double energy = residual.dot(direction);
     const double enough = tolerance * tolerance * energy;
@@ -42,9 +50,6 @@ class NewtonSystem {
       const Eigen::VectorXd preconditioned = precondition(residual);
       const double before = std::exchange(energy, residual.dot(preconditioned));
       direction = preconditioned + energy / before * direction;
-    }
-    for (Index j = 0; j < step.size(); ++j) {
-      if (nodes_[j] < 0) step[j] = dual_->best_response()[j] - dual_->g[j];
     }
     return step;
   }
