@@ -1,11 +1,12 @@
 """Exact transport between point clouds."""
 
 from functools import partial
+from typing import Any
 
 import numpy as np
 import ot
 
-from comparison import Accuracy, Call, Data, Family, Peer, data_set, mixtures
+from comparison import Accuracy, Call, Data, Family, Peer, Row, data_set, mixtures
 
 from .exact_common import POT, exact_row
 
@@ -41,15 +42,22 @@ def assess_word_movers(_inputs: Data, outputs: Data) -> Accuracy:
     return Accuracy(float(np.abs(outputs["costs"] - data_set("sick/ref_wmd")).max()))
 
 
-PLANE_10K = exact_row(
-    "2d-10000", "2-D mixtures, n = 10,000", "clouds", partial(mixtures, 10_000, 2), peers=[POT], target=200
-)
+def mixture_row(dimension: int, n: int, **settings: Any) -> Row:
+    work = f"{dimension}-D mixtures, n = {n:,}"
+    return exact_row(f"{dimension}d-{n}", work, "clouds", partial(mixtures, n, dimension), **settings)
+
+
+def data_row(name: str, work: str, source: str, target_cloud: str, **settings: Any) -> Row:
+    return exact_row(name, work, "clouds", partial(uniform_clouds, source, target_cloud), draws=1, **settings)
+
+
+PLANE_10K = mixture_row(2, 10_000, peers=[POT], target=200)
 
 FAMILY = Family(
     title="Exact transport between point clouds",
     runner="exact",
     rows=[
-        exact_row("2d-4000", "2-D mixtures, n = 4,000", "clouds", partial(mixtures, 4000, 2), peers=[POT], target=40),
+        mixture_row(2, 4000, peers=[POT], target=40),
         PLANE_10K,
         exact_row(
             "uniform-10000",
@@ -59,8 +67,10 @@ FAMILY = Family(
             peers=[POT],
             target=100,
         ),
-        exact_row(
-            "3d-10000", "3-D mixtures, n = 10,000", "clouds", partial(mixtures, 10_000, 3), peers=[POT], target=60
+        mixture_row(3, 10_000, peers=[POT], target=60),
+        mixture_row(64, 4000, peers=[POT], target=10),
+        data_row(
+            "digits", "USPS to MNIST, 1,800 × 2,000 in 256-D", "digits/usps_x", "digits/mnist_x", peers=[POT], target=5
         ),
         exact_row(
             "euclidean-4000",
@@ -69,18 +79,6 @@ FAMILY = Family(
             lambda draw: mixtures(4000, 2, draw) | {"euclidean": True},
             peers=[POT],
             target=15,
-        ),
-        exact_row(
-            "64d-4000", "64-D mixtures, n = 4,000", "clouds", partial(mixtures, 4000, 64), peers=[POT], target=10
-        ),
-        exact_row(
-            "digits",
-            "USPS to MNIST, 1,800 × 2,000 in 256-D",
-            "clouds",
-            partial(uniform_clouds, "digits/usps_x", "digits/mnist_x"),
-            peers=[POT],
-            target=5,
-            draws=1,
         ),
         exact_row(
             "partial-4000",
@@ -101,37 +99,9 @@ FAMILY = Family(
             agreement=None,
             draws=1,
         ),
-        exact_row(
-            "2d-100000",
-            "2-D mixtures, n = 100,000",
-            "clouds",
-            partial(mixtures, 100_000, 2),
-            relative_to=PLANE_10K,
-            target=6,
-            memory_target_mb=300,
-        ),
-        exact_row(
-            "2d-1000000",
-            "2-D mixtures, n = 1,000,000",
-            "clouds",
-            partial(mixtures, 1_000_000, 2),
-            relative_to=PLANE_10K,
-            target=0.1,
-            memory_target_mb=2000,
-        ),
-        exact_row(
-            "bunny-igea",
-            "Bunny to Igea, 35,947 × 134,345",
-            "clouds",
-            partial(uniform_clouds, "shapes3d/bunny", "shapes3d/igea"),
-            draws=1,
-        ),
-        exact_row(
-            "lidar",
-            "Two lidar scans, 69,792 × 69,088",
-            "clouds",
-            partial(uniform_clouds, "lidar/source", "lidar/target"),
-            draws=1,
-        ),
+        mixture_row(2, 100_000, relative_to=PLANE_10K, target=6, memory_target_mb=300),
+        mixture_row(2, 1_000_000, relative_to=PLANE_10K, target=0.1, memory_target_mb=2000),
+        data_row("bunny-igea", "Bunny to Igea, 35,947 × 134,345", "shapes3d/bunny", "shapes3d/igea"),
+        data_row("lidar", "Two lidar scans, 69,792 × 69,088", "lidar/source", "lidar/target"),
     ],
 )
