@@ -1,6 +1,5 @@
 #include <Eigen/Eigenvalues>
 #include <ot/measure/gaussian_samples.hpp>
-#include <ot/problem/solver.hpp>
 #include <ot/solver/closed_form/gaussian_maps.hpp>
 
 #include "support/catch.hpp"

@@ -1,5 +1,4 @@
 #include <ot/measure/point_cloud.hpp>
-#include <ot/problem/solver.hpp>
 #include <ot/solver/closed_form/line_distance.hpp>
 
 #include "support/catch.hpp"

@@ -1,6 +1,5 @@
 #include <ot/cost/tree_builder.hpp>
 #include <ot/measure/histogram.hpp>
-#include <ot/problem/solver.hpp>
 #include <ot/solver/closed_form/tree_flow.hpp>
 
 #include "support/catch.hpp"

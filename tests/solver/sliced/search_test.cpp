@@ -1,4 +1,3 @@
-#include <ot/problem/solver.hpp>
 #include <ot/solver/sliced/sliced_gradient.hpp>
 
 #include "slice_oracle.hpp"

@@ -1,4 +1,3 @@
-#include <ot/problem/solver.hpp>
 #include <ot/solver/sliced/sketch.hpp>
 
 #include "slice_oracle.hpp"

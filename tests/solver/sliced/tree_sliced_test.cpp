@@ -1,5 +1,4 @@
 #include <ot/measure/point_cloud.hpp>
-#include <ot/problem/solver.hpp>
 #include <ot/solver/sliced/tree_sliced.hpp>
 
 #include "support/catch.hpp"

@@ -5,6 +5,7 @@
 #include <ot/core/driver.hpp>
 #include <ot/measure/gaussian.hpp>
 #include <ot/problem/problem.hpp>
+#include <ot/problem/solver.hpp>
 #include <ot/solver/closed_form/bures.hpp>
 
 namespace ot {

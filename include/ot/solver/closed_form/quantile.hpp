@@ -7,6 +7,7 @@
 #include <ot/problem/duality_gap.hpp>
 #include <ot/problem/problem.hpp>
 #include <ot/problem/result.hpp>
+#include <ot/problem/solver.hpp>
 #include <ot/solver/closed_form/circle.hpp>
 
 namespace ot {

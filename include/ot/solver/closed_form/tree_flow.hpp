@@ -6,6 +6,7 @@
 #include <ot/problem/duality_gap.hpp>
 #include <ot/problem/problem.hpp>
 #include <ot/problem/result.hpp>
+#include <ot/problem/solver.hpp>
 #include <ot/solver/closed_form/tree_balance.hpp>
 #include <ot/solver/closed_form/tree_unbalanced.hpp>
 

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <ot/core/sort_order.hpp>
+#include <ot/core/symmetric_eigen.hpp>
+#include <ot/measure/gaussian_samples.hpp>
 #include <ot/solver/sliced/directions.hpp>
 #include <ot/solver/sliced/sphere_ascent.hpp>
 
@@ -22,29 +24,51 @@ double log_mean_cost(Pair& pair, const typename Pair::Directions& units, typenam
   return std::log(costs.mean());
 }
 
+/// The directions in which the means differ, and in which the variance grows and shrinks most.
+template <PointMeasure Mu, PointMeasure Nu>
+auto moment_directions(const Mu& mu, const Nu& nu) {
+  using Wide = std::common_type_t<typename Mu::Scalar, double>;
+  std::vector<Matrix<Wide>> directions;
+  if (mu.dimension() > 512) return directions;  // The covariances would take longer than the search.
+  const auto source = fit_gaussian(mu);
+  const auto target = fit_gaussian(nu);
+  const Matrix<Wide> shift = target.mean().template cast<Wide>() - source.mean().template cast<Wide>();
+  if (std::isnormal(shift.squaredNorm())) directions.push_back(shift);
+  const SymmetricEigen<Wide> change(
+      target.covariance().template cast<Wide>() - source.covariance().template cast<Wide>(), true);
+  const auto [least, most] = std::ranges::minmax_element(change.values);
+  for (const auto value : {least, most}) directions.push_back(change.vectors.col(value - change.values.begin()));
+  return directions;
+}
+
 }  // namespace detail
 
-/// Max-sliced transport: the one direction with the highest cost (Deshpande and others, 2019). It climbs from the
-/// best `.starts` of `.projections` random directions, and keeps the highest local maximum.
+/// Max-sliced transport: the one direction with the highest cost (Deshpande and others, 2019). It keeps the highest
+/// local maximum found from the best `.starts` of `.projections` random directions and, under the linear projection,
+/// from the directions in which the means and the covariances differ most.
 struct MaxDirection {
-  Count starts = 8;
+  Count starts = 6;
 
   template <Real T>
   static constexpr double tolerance = detail::default_tolerance<T>;
 
-  template <class Pair>
-  detail::FoundDirections search(Pair& pair, Index count, Seed seed, detail::Driver& driver) const {
+  template <class P, class Pair>
+  detail::FoundDirections search(const P& problem, Pair& pair, Index count, Seed seed, detail::Driver& driver) const {
     using Directions = typename Pair::Directions;
     const Index climbs = starts.at_least(1, "MaxDirection: starts");
     const Directions candidates = OrthogonalDirections::draw(pair.parameters(), std::max(count, climbs), seed).columns;
     const auto costs = pair.costs(candidates);
     const detail::IndexList order = detail::sorted_order(costs.data(), costs.size());
     detail::FoundDirections best{candidates.col(order.back()), costs[order.back()]};
-    for (Index k = 1; k <= climbs && costs[order[order.size() - k]] > 0; ++k) {
+    std::vector<Directions> origins;
+    if constexpr (Pair::is_linear) origins = detail::moment_directions(problem.mu, problem.nu);
+    for (Index k = 1; k <= climbs; ++k) origins.push_back(candidates.col(order[order.size() - k]));
+    for (const Directions& origin : origins) {
       if (driver.interrupted()) return {best.columns, best.objective, infinity};
-      detail::SphereAscent ascent(
-          Directions(candidates.col(order[order.size() - k])),
-          [&](const Directions& unit, Directions& gradient) { return detail::log_mean_cost(pair, unit, gradient); });
+      detail::SphereAscent ascent(origin, [&](const Directions& unit, Directions& gradient) {
+        return detail::log_mean_cost(pair, unit, gradient);
+      });
+      if (ascent.value() == -infinity) continue;
       best.error = ascent.run(driver);
       if (std::exp(ascent.value()) > best.objective) best = {ascent.units(), std::exp(ascent.value()), best.error};
     }
@@ -61,8 +85,8 @@ struct DistributionalDirections {
   template <Real T>
   static constexpr double tolerance = 1e-4;
 
-  template <class Pair>
-  detail::FoundDirections search(Pair& pair, Index count, Seed seed, detail::Driver& driver) const {
+  template <class P, class Pair>
+  detail::FoundDirections search(const P&, Pair& pair, Index count, Seed seed, detail::Driver& driver) const {
     using Directions = typename Pair::Directions;
     const double weight = diversity == 0 ? 0 : diversity.positive("DistributionalDirections: diversity");
     detail::require_fits("DistributionalDirections", count, count, sizeof(double), "lower .projections");

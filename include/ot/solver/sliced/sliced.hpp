@@ -73,7 +73,7 @@ struct Sliced {
         return detail::sliced_estimate(set, pair.costs(set.columns), clock);
       } else {
         detail::Driver driver{"Sliced", *this, D::template tolerance<typename P::Scalar>, 100'000};
-        const detail::FoundDirections found = directions.search(pair, count(), seed, driver);
+        const detail::FoundDirections found = directions.search(problem, pair, count(), seed, driver);
         SlicedResult result = detail::sliced_result(found.columns, pair.costs(found.columns));
         if constexpr (std::same_as<D, DistributionalDirections>) result.objective = found.objective;
         result.report = driver.finish({.error = found.error, .marginal_error = 0, .gap = 0});

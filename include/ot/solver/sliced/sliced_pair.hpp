@@ -17,7 +17,7 @@ struct CloudGradient {
 template <Real T, Projection G>
 class SlicedPair {
  public:
-  using Scalar = T;
+  static constexpr bool is_linear = std::same_as<G, LinearProjection>;
   using Directions = Matrix<std::common_type_t<T, double>>;
   using Costs = Vector<std::common_type_t<T, double>>;
 
