@@ -61,6 +61,28 @@ TEST_CASE("a problem too large for live potentials is optimal") {
   check_optimal(squared_distances(clouds.x, clouds.y), clouds.a, clouds.b, solve(cloud_problem(clouds)));
 }
 
+TEST_CASE("a problem large enough to pivot on a skeleton is optimal") {
+  Generator random(18);
+  const Eigen::RowVector2d shift(0.03, 0.04);
+  const MatrixXd X = random.uniform(12'500, 2);
+  const Problem shifted{PointCloud{X},
+                        PointCloud{1.5 * (X(random.permutation(X.rows()), Eigen::indexing::all).rowwise() + shift)}};
+  const auto result = solve(shifted);
+  // The gradient of a convex function is the optimal map.
+  CHECK_THAT(result.cost, WithinRel((1.5 * (X.rowwise() + shift) - X).rowwise().squaredNorm().mean(), 1e-12));
+  const auto problem = cloud_problem(mixtures(12'500, 12'000, 2, 18));
+  CHECK(certify(problem, solve(problem)).optimal());
+}
+
+TEST_CASE("a sparse cost with a geometry, in several components, is optimal") {
+  Generator random(19);
+  const MatrixXd X = random.uniform(600, 2);
+  const MatrixXd squared = squared_distances(X, X);
+  const MatrixXd C = (squared.array() < 0.003).select(random.uniform(600, 600), infinity);
+  const VectorXd a = random.weights(600);
+  check_optimal(C, a, a, solve(Problem{Histogram{a}, Histogram{a}, SparseCost{finite_entries(C)}}));
+}
+
 TEST_CASE("matrices are solved in any layout, with or without a geometry") {
   Generator random(11);
   const CloudPair clouds = mixtures(403, 350, 2, 5);

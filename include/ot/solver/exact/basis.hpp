@@ -4,7 +4,7 @@
 
 #include <bit>
 #include <cstring>
-#include <ot/solver/exact/leaf_peeler.hpp>
+#include <ot/solver/exact/cycle.hpp>
 #include <span>
 
 namespace ot::detail {
@@ -61,6 +61,13 @@ class Basis {
     }
   }
 
+  /// Sets the edge above a node. The caller keeps the whole a tree.
+  void hang(Node node, Node parent, double cost, Quanta flow) {
+    parents_[node] = parent;
+    costs_[node] = cost;
+    flows_[node] = flow;
+  }
+
   void copy_edges(Index rows, Edges& edges) const {
     edges.clear();
     edges.reserve(nodes());
@@ -73,6 +80,8 @@ class Basis {
 
   [[nodiscard]] Index nodes() const { return parents_.size(); }
   [[nodiscard]] Node parent(Node node) const { return parents_[node]; }
+  [[nodiscard]] double cost(Node node) const { return costs_[node]; }
+  [[nodiscard]] Quanta flow(Node node) const { return flows_[node]; }
   [[nodiscard]] bool contains(const Arc& arc) const { return parent(arc.from) == arc.to || parent(arc.to) == arc.from; }
 
   [[nodiscard]] double objective(const MassScale& scale) const {
@@ -90,8 +99,8 @@ class Basis {
     double* potentials = potentials_.data();
     std::memset(potentials, 0xFF, sizeof(double) * static_cast<std::size_t>(nodes()));
     const auto unknown = [&](Node node) { return std::bit_cast<std::int64_t>(potentials[node]) == -1; };
-    Node* stack = paths_[0].data();
-    Node* placed = paths_[1].data();
+    Node* stack = tracer_.spare(0);
+    Node* placed = tracer_.spare(1);
     potentials[*placed++ = order_[0]] = 0;
     for (const Node node : std::span(order_).subspan(1)) {
       if (unknown(parent(node))) [[unlikely]] {
@@ -106,7 +115,7 @@ class Basis {
       placed += static_cast<Index>(unknown(node));
       potentials[node] = costs_[node] - potentials[parent(node)];
     }
-    std::copy_n(paths_[1].data(), nodes(), order_.data());
+    std::copy_n(tracer_.spare(1), nodes(), order_.data());
   }
 
   /// The refreshed potentials less a bound on their rounding error: an arc that is cheaper than these truly improves.
@@ -122,10 +131,10 @@ class Basis {
   /// If the arc's reduced cost, summed around its cycle, is negative, it enters and is replaced by the one that left.
   Pivot pivot(Arc& arc) {
     // From either end of the arc up to the apex, the first edge and every second one after it lose flow.
-    const BothSides<std::span<const Node>> cycle = trace_cycle(arc);
+    const Cycle cycle = tracer_.trace(parents_.data(), {arc.from, arc.to});
     const double gain = certain_gain(arc.cost, cycle);
     if (gain == 0) return {};
-    Quanta moved = Quanta{1} << 126;
+    Quanta moved = unlimited_flow;
     std::size_t leaving = 0;
     for (const std::size_t side : {0U, 1U}) {
       for (std::size_t k = 0; k < cycle[side].size(); k += 2) {
@@ -154,54 +163,17 @@ class Basis {
   }
 
  private:
-  using Mark = std::uint32_t;
-
   void resize(Index nodes) {
     parents_.resize(nodes);
-    marks_.assign(nodes, 0);
     costs_.resize(nodes);
     flows_.resize(nodes);
     potentials_.resize(nodes);
     order_.resize(nodes);
-    for (Buffer<Node>& path : paths_) path.resize(nodes + 1);
-  }
-
-  void hang(Node node, Node parent, double cost, Quanta flow) {
-    parents_[node] = parent;
-    costs_[node] = cost;
-    flows_[node] = flow;
-  }
-
-  /// Climbs from both ends in step, marking the way, until one meets the other's trail.
-  BothSides<std::span<const Node>> trace_cycle(const Arc& arc) {
-    if (ticket_ > Mark{1} << 30U) {
-      marks_.assign(nodes(), 0);
-      ticket_ = 1;
-    }
-    const Mark first = ticket_;
-    const Node* parents = parents_.data();
-    Mark* marks = marks_.data();
-    const BothSides<Node*> paths{paths_[0].data(), paths_[1].data()};
-    BothSides<Node> at{arc.from, arc.to};
-    for (Mark k = 0;; ++k) {
-#pragma GCC unroll 2
-      for (Mark side = 0; side < 2; ++side) {
-        const Mark mark = marks[at[side]];
-        if (mark >= first) [[unlikely]] {
-          // A side that waits at the root meets its own trail there.
-          if ((mark - first) % 2 == side) continue;
-          ticket_ += 2 * k + 2;
-          const Mark other = (mark - first) / 2;
-          return {std::span(paths[0], side == 0 ? k : other), std::span(paths[1], side == 0 ? other : k)};
-        }
-        marks[at[side]] = first + 2 * k + side;
-        paths[side][k] = std::exchange(at[side], parents[at[side]]);
-      }
-    }
+    tracer_.resize(nodes);
   }
 
   /// Minus the reduced cost, or zero unless that is positive beyond doubt. The error bound is this cycle's alone.
-  [[nodiscard]] double certain_gain(double cost, const BothSides<std::span<const Node>>& cycle) const {
+  [[nodiscard]] double certain_gain(double cost, const Cycle& cycle) const {
     double reduced = cost;
     double size = std::abs(cost);
     for (const std::span<const Node> path : cycle) {
@@ -221,10 +193,8 @@ class Basis {
   Buffer<Quanta> flows_;
   Buffer<double> potentials_;
   Buffer<Node> order_;
-  BothSides<Buffer<Node>> paths_;
+  CycleTracer tracer_;
   LeafPeeler peeler_;
-  Buffer<Mark> marks_;
-  Mark ticket_ = 1;
 };
 
 }  // namespace ot::detail

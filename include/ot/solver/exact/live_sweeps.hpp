@@ -8,6 +8,9 @@ namespace ot::detail {
 
 class LiveSweeps {
  public:
+  /// By then the choice of arcs is out of date.
+  static constexpr Index most_sweeps = 32;
+
   /// The basis must be freshly refreshed. Returns the number of pivots.
   Index run(Basis& basis, Arcs& arcs) {
     basis.lowered_potentials(lowered_);
@@ -21,9 +24,10 @@ class LiveSweeps {
     for (Index a = 0; a < arcs.size(); ++a) watch(a, arcs[a], excess_of(arcs[a]));
 
     // A longer search pays where pivots cost more.
-    const Index group = round_up(static_cast<Index>(std::sqrt(static_cast<double>(basis.nodes())) * 1.5), 16);
+    const Index group = std::min<Index>(
+        round_up(static_cast<Index>(std::sqrt(static_cast<double>(basis.nodes())) * 1.5), 16), largest_group);
     Index pivots = 0;
-    for (Index sweep = 0, tried = 1; sweep < 32 && tried > 0; ++sweep) {
+    for (Index sweep = 0, tried = 1; sweep < most_sweeps && tried > 0; ++sweep) {
       tried = 0;
       for (Index k = 0; k < divide_up(arcs.size(), group); ++k) {
         const Index a = worst_in(task_range(k, group, arcs.size()));

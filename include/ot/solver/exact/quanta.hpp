@@ -1,4 +1,4 @@
-// Masses as 128-bit integers, so that flows add up exactly. The top bits hold the mass, to one part in 2⁷⁷ of the
+// Masses as 128-bit integers, so that flows add up exactly. The top bits hold the mass, to one part in 2⁷⁵ of the
 // total. The low 48 hold a random perturbation: no two sets of points then balance exactly, so every pivot makes
 // progress however degenerate the problem is, and rounding the perturbation away leaves an optimal plan.
 #pragma once
@@ -11,13 +11,16 @@ namespace ot::detail {
 
 __extension__ using Quanta = __int128;
 
+/// Above any flow, even with one added or taken away.
+inline constexpr Quanta unlimited_flow = Quanta{1} << 126;
+
 class MassScale {
  public:
   MassScale() = default;
 
   /// For masses that add up to at most `total`. The unit is a power of two, so whole numbers stay exact.
   explicit MassScale(double total) {
-    const int shift = 77 - perturbation_bits - std::ilogb(total);
+    const int shift = 75 - perturbation_bits - std::ilogb(total);
     to_coarse_ = {std::ldexp(1.0, shift / 2), std::ldexp(1.0, shift - shift / 2)};
   }
 

@@ -5,6 +5,7 @@
 #include <ot/core/driver.hpp>
 #include <ot/core/sort.hpp>
 #include <ot/solver/exact/live_sweeps.hpp>
+#include <ot/solver/exact/skeleton.hpp>
 
 namespace ot::detail {
 
@@ -29,22 +30,27 @@ class Rounds {
   /// Pivots until a round over the whole pool makes at most `enough` pivots. Returns how many were made in all.
   Index run(Basis& basis, Arcs& pool, Index enough, const RoundMonitor& monitor) {
     Index total = 0;
+    bool live = basis.nodes() <= live_nodes_;
     for (Index pivots = enough + 1; pivots > enough && !monitor.interrupted(); total += pivots) {
       // Most of the pool is far from tight, and stays so for a while: the work is done on its active part.
-      if (basis.nodes() <= live_nodes_) {
+      Index per_refresh = 0;
+      if (live) {
         basis.refresh_potentials();
         choose_active(basis.potentials(), pool);
         pivots = live_.run(basis, active_);
+        per_refresh = pivots / (2 * LiveSweeps::most_sweeps);
         monitor.count(basis);
       } else {
-        pivots = round(basis, pool, 64, monitor);
+        per_refresh = pivots = round(basis, pool, 64, monitor);
         if (pivots <= enough) continue;
         choose_active(basis.potentials(), pool);
-        for (Index k = 0, more = pivots; k < 8 && more > enough && !monitor.interrupted(); ++k, total += more) {
-          more = round(basis, active_, 16, monitor);
+        for (Index k = 0; k < 8 && per_refresh > enough && !monitor.interrupted(); ++k) {
+          total += per_refresh = round(basis, active_, is_large(basis) ? 8 : 16, monitor);
         }
       }
       for (Index k = 0; k < active_.size(); ++k) pool[origins_[k]] = active_[k];
+      // One refresh costs as much as keeping the potentials current through a few dozen pivots.
+      live = basis.nodes() <= live_nodes_ || (is_large(basis) && per_refresh < 2 * simd::lanes<float>);
     }
     return total;
   }
@@ -52,12 +58,24 @@ class Rounds {
  private:
   static constexpr Index largest_group = 256;
 
+  static bool is_large(const Basis& basis) { return basis.nodes() > 24'000; }
+
   Index round(Basis& basis, Arcs& arcs, Index group, const RoundMonitor& monitor) {
     basis.refresh_potentials();
     choose_candidates(basis.potentials(), arcs, group);
     Index pivots = 0;
-    for (const double candidate : candidates_) {
-      pivots += basis.pivot(arcs[static_cast<std::uint32_t>(std::bit_cast<std::uint64_t>(candidate))]) ? 1 : 0;
+    const Index batches = divide_up(candidates_.size(), 1024);
+    for (Index k = 0; k < batches; ++k) {
+      const Range range = task_range(k, divide_up(candidates_.size(), batches), candidates_.size());
+      batch_.clear();
+      for (Index c = range.begin; c < range.end; ++c) {
+        batch_.push_back(&arcs[static_cast<std::uint32_t>(std::bit_cast<std::uint64_t>(candidates_[c]))]);
+      }
+      if (is_large(basis) && batch_.size() >= 64) {
+        pivots += skeleton_.pivot(basis, batch_);
+      } else {
+        for (Arc* arc : batch_) pivots += basis.pivot(*arc) ? 1 : 0;
+      }
     }
     monitor.count(basis);
     return pivots;
@@ -113,6 +131,8 @@ class Rounds {
   Index live_nodes_;
   Buffer<double> candidates_;  // Minus the violation, with the arc's position in the low half.
   KeySorter<double> sorter_;
+  Buffer<Arc*> batch_;
+  Skeleton skeleton_;
   LiveSweeps live_;
   Arcs active_;
   Buffer<std::uint32_t> origins_;
