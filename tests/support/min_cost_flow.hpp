@@ -9,25 +9,19 @@
 
 namespace ot::test {
 
-/// Moves `mass` at the least cost, with row sums up to a and column sums up to b; +inf if that cannot be done. It stops
-/// early once a unit costs `ceiling` or more, and charges that for the rest.
-inline double min_cost_flow(const Eigen::MatrixXd& C, const Eigen::VectorXd& a, const Eigen::VectorXd& b, double mass,
-                            double ceiling = std::numeric_limits<double>::infinity()) {
+/// Bellman-Ford from the rows with supply left, forward along allowed pairs and back along those that carry flow.
+struct ShortestPaths {
   using Long = long double;
-  using Vector = Eigen::Matrix<Long, Eigen::Dynamic, 1>;
-  constexpr Long unreached = std::numeric_limits<Long>::infinity();
-  const Eigen::Index n = C.rows();
-  const Eigen::Index m = C.cols();
-  Eigen::Matrix<Long, Eigen::Dynamic, Eigen::Dynamic> P = decltype(P)::Zero(n, m);
-  Vector supply = a.cast<Long>();
-  Vector demand = b.cast<Long>();
-  Long left = mass;
-  Long total = 0;
-  while (left > 1e-14L * mass) {
-    Vector row = supply.unaryExpr([&](Long s) { return s > 0 ? 0 : unreached; });
-    Vector col = Vector::Constant(m, unreached);
-    Eigen::VectorX<Eigen::Index> via_col = decltype(via_col)::Constant(n, -1);
-    Eigen::VectorX<Eigen::Index> via_row(m);
+  static constexpr Long unreached = std::numeric_limits<Long>::infinity();
+
+  Eigen::VectorX<Long> row, col;
+  Eigen::VectorX<Eigen::Index> via_col, via_row;
+
+  ShortestPaths(const Eigen::MatrixXd& C, const Eigen::MatrixX<Long>& P, const Eigen::VectorX<Long>& supply)
+      : row(supply.unaryExpr([](Long left) { return left > 0 ? 0 : unreached; })),
+        col(Eigen::VectorX<Long>::Constant(C.cols(), unreached)),
+        via_col(Eigen::VectorX<Eigen::Index>::Constant(C.rows(), -1)),
+        via_row(C.cols()) {
     for (bool changed = true; changed;) {
       changed = false;
       const auto relax = [&](Long value, Long step, Long& known, Eigen::Index& via, Eigen::Index from) {
@@ -36,15 +30,30 @@ inline double min_cost_flow(const Eigen::MatrixXd& C, const Eigen::VectorXd& a, 
         via = from;
         changed = true;
       };
-      for (Eigen::Index k = 0; k < n * m; ++k) {
-        const Eigen::Index i = k % n;
-        const Eigen::Index j = k / n;
+      for (Eigen::Index k = 0; k < C.size(); ++k) {
+        const Eigen::Index i = k % C.rows();
+        const Eigen::Index j = k / C.rows();
         if (row[i] < unreached && C(i, j) < unreached) relax(row[i], C(i, j), col[j], via_row[j], i);
         if (col[j] < unreached && P(i, j) > 0) relax(col[j], -C(i, j), row[i], via_col[i], j);
       }
     }
+  }
+};
+
+/// Moves `mass` at the least cost, with row sums up to a and column sums up to b; +inf if that cannot be done. It stops
+/// early once a unit costs `ceiling` or more, and charges that for the rest.
+inline double min_cost_flow(const Eigen::MatrixXd& C, const Eigen::VectorXd& a, const Eigen::VectorXd& b, double mass,
+                            double ceiling = std::numeric_limits<double>::infinity()) {
+  using Long = ShortestPaths::Long;
+  Eigen::MatrixX<Long> P = Eigen::MatrixX<Long>::Zero(C.rows(), C.cols());
+  Eigen::VectorX<Long> supply = a.cast<Long>();
+  Eigen::VectorX<Long> demand = b.cast<Long>();
+  Long left = mass;
+  Long total = 0;
+  while (left > 1e-14L * mass) {
+    const auto [row, col, via_col, via_row] = ShortestPaths(C, P, supply);
     Eigen::Index end = 0;
-    const Long price = (demand.array() > 0).select(col, unreached).minCoeff(&end);
+    const Long price = (demand.array() > 0).select(col, ShortestPaths::unreached).minCoeff(&end);
     if (price >= ceiling) return static_cast<double>(total + left * ceiling);
     Long amount = std::min(left, demand[end]);
     Eigen::Index i = via_row[end];

@@ -45,10 +45,10 @@ class Shortlist {
     if (most_ > 0 && simd::lanes_below(simd::broadcast(-1.0), slots_[0].cols) == 0) return;
     for (Index lane = 0; lane < width; ++lane) {
       for (std::size_t k = 0; k < most_ && slots_[k].cols[lane] >= 0; ++k) {
-        pairs.push_back(pair_at(first_row_ + lane, static_cast<Index>(slots_[k].cols[lane]), 0));
+        pairs.push_back(pair_at(first_row_ + lane, static_cast<Index>(slots_[k].cols[lane]), 0.0));
       }
       for (const Hit& hit : unranked_) {
-        if (((hit.lanes >> lane) & 1U) != 0) pairs.push_back(pair_at(first_row_ + lane, hit.col, 0));
+        if (((hit.lanes >> lane) & 1U) != 0) pairs.push_back(pair_at(first_row_ + lane, hit.col, 0.0));
       }
     }
   }

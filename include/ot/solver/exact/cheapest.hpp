@@ -6,32 +6,29 @@
 
 namespace ot::detail {
 
-/// Calls visit(pair) with the cheapest Cᵢⱼ − gⱼ below limit(i) of each point on `side`.
+/// Each row's cheapest pair below f, by pricing only the rows and columns whose potentials are not −∞.
+template <BoundCost C>
+Pairs price_cheapest(const C& cost, const Eigen::VectorXd& f, const Eigen::VectorXd& g) {
+  const IndexList rows = support_of((f.array() > -infinity).cast<double>());
+  const IndexList cols = support_of((g.array() > -infinity).cast<double>());
+  Pairs pairs = make_pricing(cost.subset(rows, cols))->below(gather(f, rows), gather(g, cols), 1);
+  for (Pair& pair : pairs) pair = pair_at(rows[pair.row], cols[pair.col], pair.cost);
+  return pairs;
+}
+
+/// Calls visit(pair) with the cheapest Cᵢⱼ − gⱼ below limit(i) of each point on `side`, which is the pair's row.
 template <CostEntries C, std::invocable<Index> Limit, std::invocable<const Pair&> Visit>
 void visit_cheapest(const C& cost, SideIndex side, Index points, const Limit& limit, const Buffer<double>& g,
                     const Visit& visit) {
-  Index asked = 0;
-  for (Index i = 0; i < points; ++i) asked += static_cast<Index>(limit(i) > -infinity);
   if constexpr (BoundCost<C>) {
-    if (asked * g.size() > 40'000) {
-      IndexList rows;
-      IndexList cols;
-      for (Index i = 0; i < points; ++i) {
-        if (limit(i) > -infinity) rows.push_back(i);
-      }
-      for (Index j = 0; j < g.size(); ++j) {
-        if (g[j] > -infinity) cols.push_back(j);
-      }
-      const auto part = (side == row_side ? cost : cost.transposed()).subset(rows, cols);
-      const auto f = Eigen::VectorXd::NullaryExpr(rows.size(), [&](Index k) { return limit(rows[k]); });
-      for (const Pair& pair :
-           make_pricing(part)->below(f, Eigen::VectorXd::Map(gather(g, cols).data(), cols.size()), 1)) {
-        visit(pair_at(rows[pair.row], cols[pair.col], pair.cost));
-      }
+    const auto f = Eigen::VectorXd::NullaryExpr(points, [&](Index i) { return limit(i); });
+    if ((f.array() > -infinity).count() * g.size() > 40'000) {
+      const C oriented = side == row_side ? cost : cost.transposed();
+      std::ranges::for_each(price_cheapest(oriented, f, Eigen::VectorXd::Map(g.data(), g.size())), visit);
       return;
     }
   }
-  for (Index i = 0; asked > 0 && i < points; ++i) {
+  for (Index i = 0; i < points; ++i) {
     double least = limit(i);
     Pair best{.col = -1};
     for (Index j = 0; least > -infinity && j < g.size(); ++j) {

@@ -118,7 +118,8 @@ class Ledger {
         Index& member = next_[side][end_of(edge.pair, side)];
         points[side] = rosters[side].members[member];
         lighter = std::min(lighter, demands.mass(side, points[side]));
-        if ((left_[side][member] -= part) == 0) ++member;
+        left_[side][member] -= part;
+        if (left_[side][member] == 0) ++member;
       }
       const double mass = std::min(scale_.mass(part), lighter);
       const bool crumb = mass <= 4 * machine_epsilon * demands.total && mass <= 1e-9 * lighter;

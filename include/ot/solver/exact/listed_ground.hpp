@@ -49,6 +49,25 @@ class ListedGround final : public Ground {
   bool spatial_;
 };
 
+/// A breadth-first search over rows and then columns, through the nodes whose hop count is still negative.
+inline void count_hops(const BothSides<ListedCost>& lists, Index start, IndexList& hops, IndexList& reached) {
+  const Index rows = lists[row_side].rows();
+  reached.assign(1, start);
+  hops[start] = 0;
+  for (Index k = 0; k < reached.size(); ++k) {
+    const Index node = reached[k];
+    const bool is_row = node < rows;
+    const ListedCost& list = lists[is_row ? row_side : col_side];
+    const Range row = list.row(is_row ? node : node - rows);
+    for (Index p = row.begin; p < row.end; ++p) {
+      const Index next = list.pairs()[p].col + (is_row ? rows : 0);
+      if (hops[next] >= 0) continue;
+      hops[next] = hops[node] + 1;
+      reached.push_back(next);
+    }
+  }
+}
+
 /// Coordinates for the rows and then the columns: the number of their connected component, and their hop counts from
 /// landmarks in it, each as far as possible from the earlier ones.
 inline RowMatrix<double> hop_coordinates(const ListedCost& cost) {
@@ -57,33 +76,16 @@ inline RowMatrix<double> hop_coordinates(const ListedCost& cost) {
   const Index nodes = cost.rows() + cost.cols();
   RowMatrix<double> coordinates(nodes, landmarks + 1);
   IndexList nearest(nodes, nodes);
-  IndexList hops;
+  IndexList hops(nodes, -1);
   IndexList reached;
-  const auto explore = [&](Index start) {
-    reached.assign(1, start);
-    hops[start] = 0;
-    for (Index k = 0; k < reached.size(); ++k) {
-      const Index node = reached[k];
-      const bool is_row = node < cost.rows();
-      const ListedCost& list = lists[is_row ? row_side : col_side];
-      const Range row = list.row(is_row ? node : node - cost.rows());
-      for (Index p = row.begin; p < row.end; ++p) {
-        const Index next = list.pairs()[p].col + (is_row ? cost.rows() : 0);
-        if (hops[next] >= 0) continue;
-        hops[next] = hops[node] + 1;
-        reached.push_back(next);
-      }
-    }
-  };
-  hops.assign(nodes, -1);
   for (Index start = 0, placed = 0; start < nodes; ++start) {
     if (hops[start] >= 0) continue;
-    explore(start);
+    count_hops(lists, start, hops, reached);
     for (const Index node : reached) coordinates(node, landmarks) = static_cast<double>(placed);
     placed += 2 * reached.size();
     for (Index k = 0, landmark = reached.back(); k < landmarks; ++k) {
       for (const Index node : reached) hops[node] = -1;
-      explore(landmark);
+      count_hops(lists, landmark, hops, reached);
       for (const Index node : reached) {
         coordinates(node, k) = static_cast<double>(hops[node]);
         nearest[node] = std::min(nearest[node], hops[node]);

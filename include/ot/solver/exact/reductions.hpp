@@ -173,7 +173,8 @@ class ExactTransport {
       }
       most -= mass;
       cols[j] -= mass;
-      (rows[i] -= mass) == 0 ? ++i : ++j;
+      rows[i] -= mass;
+      rows[i] == 0 ? ++i : ++j;
     }
     solution.cost += added.value();
   }

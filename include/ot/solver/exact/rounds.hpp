@@ -45,7 +45,8 @@ class Rounds {
         if (pivots <= enough) continue;
         choose_active(basis.potentials(), pool);
         for (Index k = 0; k < 8 && per_refresh > enough && !monitor.interrupted(); ++k) {
-          total += per_refresh = round(basis, active_, is_large(basis) ? 8 : 16, monitor);
+          per_refresh = round(basis, active_, is_large(basis) ? 8 : 16, monitor);
+          total += per_refresh;
         }
       }
       for (Index k = 0; k < active_.size(); ++k) pool[origins_[k]] = active_[k];
