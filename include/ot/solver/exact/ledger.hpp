@@ -21,7 +21,7 @@ struct Demands {
 };
 
 /// A plan and potentials in the caller's numbering.
-struct Solution {
+struct ExactSolution {
   Flows flows;
   BothSides<Buffer<double>> unmoved;
   BothSides<Buffer<double>> potentials;
@@ -74,7 +74,7 @@ class Ledger {
   }
 
   /// Shares the flows and potentials of the nodes among their members. Points without a node get the potential +∞.
-  void read(const Demands& demands, const Edges& edges, const Buffer<double>& potentials, Solution& solution) {
+  void read(const Demands& demands, const Edges& edges, const Buffer<double>& potentials, ExactSolution& solution) {
     // The slack nodes' potentials are folded into the others, in a way that keeps f + g = C on the plan.
     BothSides<double> slack{};
     if (demands.has_slack()) slack = {potentials[rosters[row_side].nodes()], potentials.back()};
@@ -99,7 +99,7 @@ class Ledger {
   }
 
  private:
-  void share(const Demands& demands, const Edge& edge, Solution& solution, AccurateSum& cost) {
+  void share(const Demands& demands, const Edge& edge, ExactSolution& solution, AccurateSum& cost) {
     const BothSides<bool> real{edge.pair.row < rosters[row_side].nodes(), edge.pair.col < rosters[col_side].nodes()};
     if (!real[row_side] && !real[col_side]) {
       if (edge.pair.cost == infinity) solution.lost += scale_.mass(edge.flow);

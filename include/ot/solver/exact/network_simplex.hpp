@@ -89,7 +89,7 @@ struct NetworkSimplex {
     if constexpr (LinearProblem<P>) {
       detail::ExactBuffers buffers;
       buffers.solve(problem, *this, warm);
-      detail::Solution& solution = buffers.transport.solution;
+      detail::ExactSolution& solution = buffers.transport.solution;
       const auto& [f, g] = solution.potentials;
       return Result<SparsePlan<typename P::Scalar>>{.cost = solution.cost,
                                                     .objective = buffers.transport.objective,

@@ -34,7 +34,7 @@ concept NeverNegative = requires(const C& cost) { cost.metric(); };
 
 class ExactTransport {
  public:
-  Solution solution;
+  ExactSolution solution;
   double objective = 0;
   Report report;
 

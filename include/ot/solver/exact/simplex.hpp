@@ -13,7 +13,7 @@ class Simplex {
  public:
   /// A cost that is not a BoundCost is solved in the dense stage, whatever its size.
   template <CostEntries C>
-  void solve(const C& cost, const Demands& demands, const WarmStart* warm, Driver& driver, Solution& solution) {
+  void solve(const C& cost, const Demands& demands, const WarmStart* warm, Driver& driver, ExactSolution& solution) {
     auto& [rows, cols] = ledger_.rosters;
     rows.enrol(*demands.masses[row_side]);
     cols.enrol(*demands.masses[col_side]);
@@ -79,7 +79,7 @@ class Simplex {
 
   /// Gives each point of zero weight the largest feasible potential, or zero if nothing bounds it.
   template <CostEntries C>
-  void complete_potentials(const C& cost, const Demands& demands, Solution& solution) {
+  void complete_potentials(const C& cost, const Demands& demands, ExactSolution& solution) {
     for (const SideIndex side : {row_side, col_side}) {
       Buffer<double>& own = solution.potentials[side];
       if (ledger_.rosters[side].members.size() == own.size()) continue;

@@ -40,7 +40,7 @@ class Workspace {
   template <LinearProblem P>
   Answer run(const P& problem, const NetworkSimplex& settings, const detail::WarmStart* warm) {
     buffers_.solve(problem, settings, warm);
-    detail::Solution& solution = buffers_.transport.solution;
+    detail::ExactSolution& solution = buffers_.transport.solution;
     const auto& [f, g] = potentials_ = solution.potentials;
     detail::Flows entries = std::move(plan_).release();
     entries = solution.flows;
