@@ -2,6 +2,8 @@
 // Eigen's own solver takes seconds to compile, and its eigenvectors change with the thread count.
 #pragma once
 
+#include <ot/core/parallel.hpp>
+#include <ot/core/scratch.hpp>
 #include <ot/core/simd_vector.hpp>
 
 namespace ot::detail {
@@ -16,11 +18,13 @@ class SymmetricEigen {
     const R scale = std::isnormal(largest) ? std::ldexp(1.0, std::ilogb(largest)) : 1;
     matrix *= 1 / scale;
     tridiagonalize(matrix);
-    if (with_vectors) accumulate_reflections(matrix);
+    if (with_vectors) vectors.resize(size_, size_);
     for (Index first = 0; first < size_; ++first) {
       for (Index last = block_end(first); last > first; last = block_end(first)) chase_bulge(first, last);
     }
     values *= scale;
+    parallel_ranges(vectors.rows(), panel, 0.2 * static_cast<double>(matrix.size()),
+                    [&](Range rows) { form_vectors(matrix, rows); });
   }
 
   Vector<R> values;   ///< In no particular order.
@@ -28,6 +32,14 @@ class SymmetricEigen {
 
  private:
   static constexpr R negligible = machine_epsilon / 4;
+  static constexpr Index panel = 4 * simd::lanes<double>;
+
+  /// Of the columns `first` and `first + 1`.
+  struct Rotation {
+    Index first;
+    R cosine;
+    R sine;
+  };
 
   /// Leaves in column k, below the diagonal, the v of the k-th reflection I − v vᵀ.
   void tridiagonalize(Matrix<R>& A) {
@@ -67,15 +79,21 @@ class SymmetricEigen {
     }
   }
 
-  void accumulate_reflections(const Matrix<R>& A) {
-    vectors.setIdentity(size_, size_);
-    for (Index k = size_ - 2; k >= 0; --k) {
-      const R* v = &A(k + 1, k);
-      for (Index c = k + 1; c < size_; ++c) {
-        R* column = &vectors(k + 1, c);
-        simd::add_scaled(column, -simd::dot(v, column, size_ - k - 1), v, size_ - k - 1);
-      }
+  /// Takes a few rows of the identity through all reflections and rotations while they stay in the cache.
+  void form_vectors(const Matrix<R>& A, Range rows) {
+    Scratch<R> storage(panel * size_);
+    R* block = storage.data();
+    std::fill_n(block, panel * size_, 0.0);
+    for (Index r = rows.begin; r < rows.end; ++r) block[r * panel + r - rows.begin] = 1;
+    for (Index k = 0; k + 1 < size_; ++k) {
+      R along[panel]{};
+      for (Index c = k + 1; c < size_; ++c) simd::add_scaled(along, A(c, k), block + c * panel, panel);
+      for (Index c = k + 1; c < size_; ++c) simd::add_scaled(block + c * panel, -A(c, k), along, panel);
     }
+    for (const auto [first, cosine, sine] : rotations_) {
+      simd::rotate(block + first * panel, block + (first + 1) * panel, cosine, sine, panel);
+    }
+    for (Index c = 0; c < size_; ++c) std::copy_n(block + c * panel, rows.size(), &vectors(rows.begin, c));
   }
 
   /// The last index that is still coupled to `first`.
@@ -105,7 +123,7 @@ class SymmetricEigen {
       carried = sine * mixed;
       values[k + 1] = diagonal + carried;
       pivot = cosine * mixed - coupling;
-      if (vectors.size() > 0) simd::rotate(&vectors(0, k), &vectors(0, k + 1), cosine, sine, size_);
+      if (vectors.size() > 0) rotations_.push_back({k, cosine, sine});
     }
     values[first] -= carried;
     below_[first] = pivot;
@@ -114,6 +132,7 @@ class SymmetricEigen {
 
   Index size_;
   Vector<R> below_;  // The subdiagonal, and a final zero.
+  Buffer<Rotation> rotations_;
 };
 
 }  // namespace ot::detail

@@ -10,6 +10,7 @@ double slice_oracle(const PointCloud<double>& mu, const PointCloud<double>& nu, 
                     const Function& project) {
   const auto atoms_of = [&](const PointCloud<double>& cloud) {
     std::vector<std::pair<double, long double>> atoms;
+    atoms.reserve(static_cast<std::size_t>(cloud.size()));
     for (Index i = 0; i < cloud.size(); ++i) {
       atoms.emplace_back(project(Eigen::VectorXd(cloud.points().row(i)), theta), cloud.weights()[i]);
     }

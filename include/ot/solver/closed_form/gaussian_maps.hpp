@@ -40,9 +40,11 @@ auto align(const Gaussian<T>& mu, const Gaussian<U>& nu) {
 template <Real T, Real U, Real R>
 Gaussian<std::common_type_t<T, U>> between(const Gaussian<T>& mu, const Gaussian<U>& nu,
                                            const AlignedFactors<R>& aligned, double t) {
-  Matrix<R> factor(mu.dimension(), aligned.source.cols() + aligned.source_rest.cols() + aligned.target_rest.cols());
-  factor << (1 - t) * aligned.source + t * aligned.target, (1 - t) * aligned.source_rest, t * aligned.target_rest;
-  return {(1 - t) * mu.mean().template cast<R>() + t * nu.mean().template cast<R>(), times_transpose(factor, factor)};
+  const Matrix<R> shared = (1 - t) * aligned.source + t * aligned.target;
+  const bool source_has_rest = aligned.source_rest.cols() > 0;
+  const Matrix<R> rest = (source_has_rest ? 1 - t : t) * (source_has_rest ? aligned.source_rest : aligned.target_rest);
+  return {(1 - t) * mu.mean().template cast<R>() + t * nu.mean().template cast<R>(),
+          times_transpose(shared, shared) + times_transpose(rest, rest)};
 }
 
 inline double checked_time(Number t) {
