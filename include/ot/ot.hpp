@@ -7,7 +7,6 @@
 #include <ot/cost/metrics.hpp>
 #include <ot/cost/saturated.hpp>
 #include <ot/cost/sparse_cost.hpp>
-#include <ot/kernel/fixed_kernel.hpp>
 #include <ot/measure/gaussian_samples.hpp>
 #include <ot/measure/grid.hpp>
 #include <ot/measure/histogram.hpp>
@@ -19,6 +18,8 @@
 #include <ot/solve.hpp>
 #include <ot/solver/closed_form/gaussian_maps.hpp>
 #include <ot/solver/closed_form/quantile.hpp>
+#include <ot/solver/entropic/batch.hpp>
+#include <ot/solver/entropic/initializers.hpp>
 #include <ot/solver/entropic/sinkhorn.hpp>
 #include <ot/solver/exact/workspace.hpp>
 #include <ot/solver/gromov/distortion.hpp>
@@ -32,5 +33,6 @@
 #include <ot/tools/nearest_map.hpp>
 #include <ot/tools/pairwise.hpp>
 #include <ot/tools/robust.hpp>
+#include <ot/tools/sinkhorn_divergence.hpp>
 #include <ot/tools/transport_cost.hpp>
 #include <ot/tools/wasserstein.hpp>

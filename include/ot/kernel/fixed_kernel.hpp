@@ -10,19 +10,29 @@ namespace ot::detail {
 /// G V or Gᵀ V. It owns what it reads, and is safe to call from several threads.
 using GibbsProduct = std::function<Eigen::MatrixXd(const Eigen::MatrixXd& values, Orientation orientation)>;
 
+/// Optional: the sums and the cost of diag(u) G diag(v).
+using GibbsSums = std::function<CouplingSums(const Eigen::VectorXd& u, const Eigen::VectorXd& v)>;
+
 /// diag(u) G diag(v).
 class FixedCoupling final : public Coupling {
  public:
-  FixedCoupling(GibbsProduct product, Eigen::VectorXd u, Eigen::VectorXd v)
-      : Coupling(u.size(), v.size()), product_(std::move(product)), u_(std::move(u)), v_(std::move(v)) {}
+  FixedCoupling(GibbsProduct product, Eigen::VectorXd u, Eigen::VectorXd v, GibbsSums sums = {})
+      : Coupling(u.size(), v.size()),
+        product_(std::move(product)),
+        sums_(std::move(sums)),
+        u_(std::move(u)),
+        v_(std::move(v)) {}
 
   [[nodiscard]] Eigen::MatrixXd multiply(const Eigen::MatrixXd& values, Orientation orientation) const override {
     const bool plain = orientation == Orientation::plain;
     return (plain ? u_ : v_).asDiagonal() * product_((plain ? v_ : u_).asDiagonal() * values, orientation);
   }
 
+  [[nodiscard]] CouplingSums sums() const override { return sums_ ? sums_(u_, v_) : Coupling::sums(); }
+
  private:
   GibbsProduct product_;
+  GibbsSums sums_;
   Eigen::VectorXd u_;
   Eigen::VectorXd v_;
 };
@@ -30,8 +40,8 @@ class FixedCoupling final : public Coupling {
 /// Override sweep() to fuse the two products: K = diag(row_scalings()) G diag(col_scalings()).
 class FixedKernel : public Kernel {
  public:
-  FixedKernel(GibbsProduct product, Eigen::VectorXd a, Eigen::VectorXd b)
-      : Kernel(std::move(a), std::move(b)), product_(std::move(product)) {}
+  FixedKernel(GibbsProduct product, Eigen::VectorXd a, Eigen::VectorXd b, GibbsSums sums = {})
+      : Kernel(std::move(a), std::move(b)), product_(std::move(product)), sums_(std::move(sums)) {}
 
   Reach absorb(const Eigen::VectorXd& g, const Absorption& settings, Eigen::VectorXd& f) override {
     const double top = scale(g, b(), settings.epsilon, col_scalings_);
@@ -60,7 +70,7 @@ class FixedKernel : public Kernel {
     Eigen::VectorXd u;
     Eigen::VectorXd v;
     const double half = std::exp((scale(f, a(), epsilon, u) + scale(g, b(), epsilon, v)) / (2 * epsilon));
-    return std::make_shared<const FixedCoupling>(product_, half * u, half * v);
+    return std::make_shared<const FixedCoupling>(product_, half * u, half * v, sums_);
   }
 
  protected:
@@ -90,6 +100,7 @@ class FixedKernel : public Kernel {
   }
 
   GibbsProduct product_;
+  GibbsSums sums_;
   Eigen::VectorXd row_scalings_;
   Eigen::VectorXd col_scalings_;
 };

@@ -4,6 +4,7 @@
 #include <ot/cost/bind.hpp>
 #include <ot/cost/dense_cost.hpp>
 #include <ot/kernel/epsilon.hpp>
+#include <ot/kernel/grid_kernel.hpp>
 #include <ot/kernel/point_kernel.hpp>
 #include <ot/kernel/sparse_kernel.hpp>
 
@@ -57,8 +58,22 @@ KernelSetup cached_kernel(const C& cost, KernelRequest request) {
   return tiled_kernel(flip ? matrix.transposed() : matrix, request);
 }
 
+/// Whether the cost's kernel takes far less than n·m time and memory.
+template <BoundCost C>
+bool has_structured_kernel([[maybe_unused]] const C& cost) {
+  if constexpr (std::same_as<C, PointCost<SqEuclidean>> || std::same_as<C, PointCost<Manhattan>>) {
+    return GridKernel::suits(cost.sources().grid_axes(), cost.targets().grid_axes());
+  } else {
+    return std::same_as<C, ListedCost>;
+  }
+}
+
 template <Metric M>
 KernelSetup point_kernel(const PointCost<M>& cost, const KernelRequest& request) {
+  if (has_structured_kernel(cost)) {
+    const GridCost grid{cost.sources().grid_axes(), cost.targets().grid_axes(), [](double x) { return M::term(x); }};
+    return {std::make_unique<GridKernel>(grid, request.a, request.b), {}, {}, PanelCost(cost.transposed()).tile};
+  }
   if (cost.dimension() > 64) return cached_kernel(cost, request);
   Layout layout;
   if (PointKernel<M>::order_pays(cost)) {

@@ -29,7 +29,7 @@ class KdScreen {
     };
   }
 
-  void operator()(Range rows, Chunks& chunks) const {
+  [[gnu::flatten]] void operator()(Range rows, Chunks& chunks) const {
     constexpr Index packs = panel_height / simd::lanes<double>;
     Fixed<typename Cells::Position, packs> x{};
     Fixed<simd::Doubles, packs> limits{};

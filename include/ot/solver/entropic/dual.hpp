@@ -19,6 +19,8 @@ struct Precision {
 
   /// The error that the kernel itself may add to the marginals.
   [[nodiscard]] double error() const { return dropped + (single ? 1e-7 : 0); }
+  /// The error at which sweeps stop.
+  [[nodiscard]] double goal() const { return tolerance - 1.5 * error(); }
 };
 
 class Dual {

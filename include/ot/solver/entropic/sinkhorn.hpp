@@ -14,6 +14,8 @@
 namespace ot {
 namespace detail {
 
+inline constexpr Index default_sweep_limit = 100'000;
+
 /// Anything with dual potentials, such as an earlier result.
 template <class R>
 concept HasPotentials = requires(const R& previous) {
@@ -64,7 +66,13 @@ struct Sinkhorn {
 
   template <class P>
   [[nodiscard]] auto solve(const P& problem) const {
-    return run(problem, nullptr, nullptr);
+    return solve_as<typename P::Scalar>(problem);
+  }
+
+  /// The same, with the scalar of the plan named.
+  template <Real T, class P>
+  [[nodiscard]] auto solve_as(const P& problem) const {
+    return run<T>(problem, nullptr, nullptr);
   }
 
   template <class P, detail::HasPotentials Previous>
@@ -81,11 +89,11 @@ struct Sinkhorn {
     };
     const Eigen::VectorXd usable_f = usable(f);
     const Eigen::VectorXd usable_g = usable(g);
-    return run(problem, &usable_f, &usable_g);
+    return run<typename P::Scalar>(problem, &usable_f, &usable_g);
   }
 
  private:
-  template <class P>
+  template <Real T, class P>
   auto run(const P& problem, const Eigen::VectorXd* f, const Eigen::VectorXd* g) const {
     using namespace detail;
     static_assert(ProblemOnAtoms<P>,
@@ -93,7 +101,7 @@ struct Sinkhorn {
                   "GromovProblem use EntropicGromov");
     static_assert(StartFor<Start, P>, "Sinkhorn: this start does not suit the problem's cost; use AutoStart");
     using Kernels = KernelFor<typename P::Cost>;
-    Driver driver{"Sinkhorn", *this, default_tolerance<typename P::Scalar>, 100'000};
+    Driver driver{"Sinkhorn", *this, default_tolerance<T>, default_sweep_limit};
     MarginalPolicy policy = marginal_policy(problem.marginals, problem.mu, problem.nu);
     const KernelRequest request = kernel_request(problem, policy, epsilon, memory);
     const KernelSetup setup = Kernels::make(problem.cost, problem.mu, problem.nu, request);
@@ -106,7 +114,7 @@ struct Sinkhorn {
     }
     SinkhornLoop loop(acceleration, policy, setup.epsilon.easy, driver);
     Solution solution = loop.solve(*setup.kernel, setup.epsilon.target, std::move(first), g == nullptr);
-    return sinkhorn_result<typename P::Scalar, Kernels::has_cost>(std::move(solution), setup, request, driver);
+    return sinkhorn_result<T, Kernels::has_cost>(std::move(solution), setup, request, driver);
   }
 };
 

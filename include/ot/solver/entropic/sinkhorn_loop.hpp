@@ -9,6 +9,13 @@
 
 namespace ot::detail {
 
+inline Iteration record_of(const Dual& dual) {
+  return {.error = dual.error(),
+          .marginal_error = dual.error(),
+          .objective = dual.value() + dual.epsilon() * dual.a().sum() * dual.b().sum(),
+          .epsilon = dual.epsilon()};
+}
+
 /// Remembers the best point of a stage, and notices when neither the error nor the dual improves any more.
 class StageWatch {
  public:
@@ -67,8 +74,14 @@ class SinkhornLoop {
       dual.set_precision(dual.precision());
       dual.evaluate();
     }
+    return finish(dual);
+  }
+
+  /// Sweeps from an evaluated dual until its plan, measured anew, meets the tolerance.
+  Solution finish(Dual& dual) {
+    const double tolerance = driver_->tolerance();
     for (Index attempt = 0;; ++attempt) {
-      const bool reached = iterate(dual, tolerance - 1.5 * dual.precision().error(), true);
+      const bool reached = iterate(dual, true);
       Solution solution = measure_solution(dual, tolerance);
       if (solution.error <= tolerance || driver_->interrupted()) return solution;
       if (attempt == 4 || (!reached && attempt > 0)) return solution;
@@ -101,23 +114,18 @@ class SinkhornLoop {
     const double tolerance = std::max(1e-3, driver_->tolerance());
     Dual dual(kernel, policy_, epsilon, Precision::needed_for(tolerance), approach(kernel, epsilon));
     dual.evaluate();
-    iterate(dual, tolerance, false);
+    iterate(dual, false);
     return dual;
   }
 
-  /// Sweeps from an evaluated dual until its error is at most `goal`, and says whether it got there.
-  bool iterate(Dual& dual, double goal, bool final) {
+  /// Sweeps from an evaluated dual until its error meets its goal, and says whether it got there.
+  bool iterate(Dual& dual, bool final) {
     auto state = acceleration_.start();
     StageWatch watch;
     while (!driver_->interrupted()) {
       const bool moving = watch.note(dual);
-      Iteration record{.epsilon = dual.epsilon()};
-      if (final) {
-        record.error = record.marginal_error = dual.error();
-        record.objective = dual.value() + dual.epsilon() * dual.a().sum() * dual.b().sum();
-      }
-      driver_->proceed(record);
-      if (dual.error() <= goal) return true;
+      driver_->proceed(final ? record_of(dual) : Iteration{.epsilon = dual.epsilon()});
+      if (dual.error() <= dual.precision().goal()) return true;
       if (dual.starved() || watch.is_slow() || !moving) check_feasible(dual, driver_->tolerance() / 4);
       if (!moving || driver_->interrupted()) break;
       state.advance(dual);
