@@ -35,7 +35,12 @@ class Stopwatch {
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
 };
 
-// The colours of `count` visible pixels, as points of the unit cube.
+// The colours of some pixels, as points of the unit cube.
+Eigen::MatrixXd colors_of(const Image& image, const std::vector<int>& pixels) {
+  return image.pixels(pixels, Eigen::seqN(0, 3)).cast<double>() / 255;
+}
+
+// The colours of `count` visible pixels, chosen at random.
 Eigen::MatrixXd sample_colors(const Image& image, const std::string& name, int count) {
   std::vector<int> visible;
   for (int pixel = 0; pixel < image.pixels.rows(); ++pixel) {
@@ -44,19 +49,31 @@ Eigen::MatrixXd sample_colors(const Image& image, const std::string& name, int c
   if (visible.empty()) throw std::runtime_error(name + ": is wholly transparent, so it has no colours");
   std::vector<int> chosen;
   std::sample(visible.begin(), visible.end(), std::back_inserter(chosen), count, std::mt19937{});
-  return image.pixels(chosen, Eigen::seqN(0, 3)).cast<double>() / 255;
+  return colors_of(image, chosen);
 }
 
-// Works through the picture in strips, so that its colours are never all held in double.
+// A photograph has far fewer colours than pixels, so each colour is moved once.
 Image recolor(Image image, const ot::NearestMap& map) {
-  constexpr Index strip = 1 << 20;
-  for (Index first = 0; first < image.pixels.rows(); first += strip) {
-    auto colors = image.pixels.block(first, 0, std::min(strip, image.pixels.rows() - first), 3);
-    const Eigen::ArrayXXd moved = map(colors.cast<double>() / 255);
-    colors = (255 * moved.max(0).min(1)).round().cast<std::uint8_t>();
-    std::cout << "\r  recoloured " << first + colors.rows() << " of " << image.pixels.rows() << " pixels" << std::flush;
+  std::vector<int> palette_rows(std::size_t{1} << 24, -1);
+  const auto palette_row = [&](int pixel) -> int& {
+    const auto color = image.pixels.row(pixel).cast<std::size_t>();
+    return palette_rows[color[0] << 16 | color[1] << 8 | color[2]];
+  };
+  std::vector<int> first_pixels;
+  for (int pixel = 0; pixel < image.pixels.rows(); ++pixel) {
+    if (palette_row(pixel) >= 0) continue;
+    palette_row(pixel) = static_cast<int>(first_pixels.size());
+    first_pixels.push_back(pixel);
   }
-  std::cout << '\n';
+
+  std::cout << "Recolouring " << image.pixels.rows() << " pixels of " << first_pixels.size() << " colours\n"
+            << std::flush;
+  const Eigen::ArrayXXd moved = map(colors_of(image, first_pixels));
+  const Eigen::MatrixX3<std::uint8_t> palette = (255 * moved.max(0).min(1)).round().cast<std::uint8_t>();
+  for (int pixel = 0; pixel < image.pixels.rows(); ++pixel) {
+    const Index row = palette_row(pixel);
+    image.pixels.row(pixel).head<3>() = palette.row(row);
+  }
   return image;
 }
 
