@@ -76,8 +76,10 @@ template <DiscreteProblem P, Plan Coupling, DenseExpression F, DenseExpression G
     rows.potential.array() -= shift;
     cols.potential.array() += shift;
   }
+  // The last digits of a huge potential, as on a light outlier, must not weigh on all the rows.
+  cols.potential -= 8 * machine_epsilon * cols.potential.cwiseAbs();
   const Eigen::VectorXd feasible = rows.potential.cwiseMin(row_minima(cost, cols.potential));
-  const double excess = (rows.potential - feasible).maxCoeff();
+  const double excess = (rows.potential - feasible - 8 * machine_epsilon * rows.potential.cwiseAbs()).maxCoeff();
   if (excess > 0) result.dual_error = excess / (std::abs(result.cost) / mass + rows.spread() + cols.spread());
   rows.potential = feasible;
 

@@ -111,6 +111,30 @@ TEST_CASE("large partial and TV problems equal their balanced extensions") {
   }
 }
 
+TEST_CASE("a huge rho or cap does not blur the plan") {
+  for (const Index n : {20, 300}) {
+    CloudPair clouds = mixtures(n, n + 5, 2, 25);
+    const double balanced = solve(cloud_problem(clouds)).cost;
+    CHECK_THAT(certified(cloud_problem(clouds, Saturated{SqEuclidean{}, 1e12}, Partial{1})).cost,
+               WithinRel(balanced, 1e-12));
+    clouds.b *= 2;
+    const double partial = solve(cloud_problem(clouds, SqEuclidean{}, Partial{1})).cost;
+    CHECK_THAT(solve(cloud_problem(clouds, SqEuclidean{}, TV{1e15})).cost, WithinRel(partial, 1e-12));
+    CHECK_THAT(solve(cloud_problem(clouds, Saturated{SqEuclidean{}, 1e3}, TV{1e15})).cost, WithinRel(partial, 1e-12));
+  }
+}
+
+TEST_CASE("a light outlier with a huge potential does not spoil the certificate") {
+  CloudPair clouds = mixtures(20, 20, 2, 26);
+  clouds.y.row(0) *= 1e9;
+  clouds.b[1] += std::exchange(clouds.b[0], 0);
+  certified(cloud_problem(clouds));
+  clouds.b[0] = 1e-30;
+  const auto saturated = cloud_problem(clouds, Saturated{SqEuclidean{}, 1e15});
+  clouds.b[0] = 0;
+  CHECK_THAT(certified(saturated).cost, WithinRel(solve(cloud_problem(clouds)).cost, 1e-12));
+}
+
 TEST_CASE("a saturated cost equals its thresholded matrix") {
   Generator random(23);
   const CloudPair clouds = mixtures(420, 390, 2, 23);

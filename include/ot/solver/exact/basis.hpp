@@ -29,10 +29,14 @@ struct Pivot {
 
 class Basis {
  public:
-  /// The edges must form a spanning tree. The root, whose potential is zero, is an end of the heaviest.
-  void assign(Index rows, Index cols, const Edges& edges) {
+  /// The edges must form a spanning tree. The root is the heaviest row: its potential is zero, so rounding errors are
+  /// least where most of the mass is.
+  void assign(const BothSides<Side>& sides, const Edges& edges) {
+    const Index rows = sides[row_side].nodes();
+    const Index cols = sides[col_side].nodes();
     resize(rows + cols);
-    const Node root = std::ranges::max_element(edges, {}, &Edge::flow)->pair.row;
+    const Quanta* supplies = sides[row_side].supplies.data();
+    const auto root = static_cast<Node>(std::max_element(supplies, supplies + sides[row_side].points()) - supplies);
     Index unplaced = nodes();
     peeler_.peel(rows, cols, edges, root, [&](Index e, Node leaf, Node parent) {
       hang(leaf, parent, edges[e].pair.cost, edges[e].flow);

@@ -25,9 +25,9 @@ struct ExactSolution {
   Flows flows;
   BothSides<Buffer<double>> unmoved;
   BothSides<Buffer<double>> potentials;
-  double premium = 0;  ///< Half the multiplier of `exact_mass`: a potential is at most its unmoved cost plus this.
-  double cost = 0;     ///< Of the flows alone.
-  double lost = 0;     ///< Mass that is neither moved nor unmoved: rounding noise, if converged.
+  BothSides<double> premiums{};  ///< A potential is at most its unmoved cost plus its side's.
+  double cost = 0;               ///< Of the flows alone.
+  double lost = 0;               ///< Mass that is neither moved nor unmoved: rounding noise, if converged.
 };
 
 class Ledger {
@@ -75,10 +75,11 @@ class Ledger {
 
   /// Shares the flows and potentials of the nodes among their members. Points without a node get the potential +∞.
   void read(const Demands& demands, const Edges& edges, const Buffer<double>& potentials, ExactSolution& solution) {
-    // The slack nodes' potentials are folded into the others, in a way that keeps f + g = C on the plan.
-    BothSides<double> slack{};
-    if (demands.has_slack()) slack = {potentials[rosters[row_side].nodes()], potentials.back()};
-    solution.premium = demands.exact_mass > 0 ? -(slack[row_side] + slack[col_side]) / 2 : 0;
+    solution.premiums = {};
+    if (demands.has_slack()) solution.premiums = {-potentials.back(), -potentials[rosters[row_side].nodes()]};
+    // Unless a mass is set, the premiums should cancel; they may not if nothing moves.
+    const double lift = demands.exact_mass > 0 ? 0 : -(solution.premiums[row_side] + solution.premiums[col_side]);
+    solution.premiums[col_side] += lift;
     for (const SideIndex side : {row_side, col_side}) {
       const Roster& roster = rosters[side];
       const Index first = side == row_side ? 0 : rosters[row_side].nodes() + (demands.has_slack() ? 1 : 0);
@@ -86,7 +87,7 @@ class Ledger {
       solution.potentials[side].assign(demands.masses[side]->size(), infinity);
       for (Index node = 0; node < roster.nodes(); ++node) {
         for (Index k = roster.starts[node]; k < roster.starts[node + 1]; ++k) {
-          solution.potentials[side][roster.members[k]] = potentials[first + node] + slack[1 - side] + solution.premium;
+          solution.potentials[side][roster.members[k]] = potentials[first + node] + (side == col_side ? lift : 0);
         }
       }
       next_[side] = roster.starts;

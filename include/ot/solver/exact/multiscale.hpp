@@ -31,7 +31,7 @@ inline Start multiscale_start(const Level& finest, const RoundMonitor& monitor) 
   DenseStage dense;
   start.edges = dense.start(coarser.back().sides, *coarser.back().ground, {});
   replace_forbidden(start.edges);
-  basis.assign(coarser.back().rows(), coarser.back().cols(), start.edges);
+  basis.assign(coarser.back().sides, start.edges);
   dense.optimise(basis, monitor);
   read_start(basis, coarser.back(), start);
 
@@ -42,7 +42,7 @@ inline Start multiscale_start(const Level& finest, const RoundMonitor& monitor) 
     if (coarser.empty()) return start;
     if (coarser.size() % (level.ground->is_spatial() ? 2 : 4) != 0 || monitor.interrupted()) continue;
     replace_forbidden(start.edges);
-    basis.assign(level.rows(), level.cols(), start.edges);
+    basis.assign(level.sides, start.edges);
     PoolStage(level, {std::move(start.potentials), 1 - larger_side(level)}).approach(basis, monitor);
     read_start(basis, level, start);
   }

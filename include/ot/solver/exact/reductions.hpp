@@ -69,7 +69,7 @@ class ExactTransport {
   void reduce(const C& cost, TV rule) {
     price_unmoved({rule.rho, rule.rho});
     find_negative_pairs(cost, rule.rho);
-    solve_reduced(cost, 0);
+    solve_with_surplus(cost, rule.rho, rule.rho);
     for (const SideIndex side : {row_side, col_side}) {
       for (const Pair& pair : negative_[side]) {
         const double mass = solution.unmoved[side][pair.row];
@@ -99,7 +99,9 @@ class ExactTransport {
     // If more than the mass gains by moving below the cap, the cap plays no part.
     if (missing < 0) return reduce(cost.inner, rule);
     pair_off_unmoved(cost, missing);
-    for (const double total : run_.totals->totals) dual_.add(total - run_.totals->moved, -cost.cap / 2);
+    for (const SideIndex side : {row_side, col_side}) {
+      credit_unmoved(side, run_.totals->moved, cost.cap / 2);
+    }
   }
 
   template <BoundCost Inner>
@@ -110,11 +112,9 @@ class ExactTransport {
     if (cost.cap < 0 || !negative_[row_side].empty()) {
       return reduce(EntryCost(cost, all_indices(cost.rows()), all_indices(cost.cols()), cost.reads_by_row()), rule);
     }
-    // All of the lighter side moves, and each unit that goes by the transit node saves the heavier side ρ.
-    const bool rows_heavier = run_.totals->totals[row_side] >= run_.totals->totals[col_side];
-    price_unmoved(rows_heavier ? BothSides<double>{rule.rho, cost.cap - rule.rho}
-                               : BothSides<double>{cost.cap - rule.rho, rule.rho});
-    solve_reduced(cost.inner, 0);
+    // The cap is below 2ρ, so all of the lighter side moves.
+    price_unmoved({cost.cap / 2, cost.cap / 2});
+    solve_with_surplus(cost.inner, cost.cap / 2, rule.rho);
     pair_off_unmoved(cost, infinity);
     penalty_ = rule.rho * (unmoved_mass(row_side) + unmoved_mass(col_side));
   }
@@ -155,8 +155,32 @@ class ExactTransport {
       for (Index i = 0; i < solution.potentials[side].size(); ++i) {
         dual_.add(demands_.mass(side, i), solution.potentials[side][i]);
       }
-      if (exact_mass > 0) dual_.add(run_.totals->totals[side] - exact_mass, -solution.premium);
+      credit_unmoved(side, exact_mass, solution.premiums[side]);
     }
+  }
+
+  /// The dual objective counts potentials from `ceiling` down, but for the mass that must move.
+  void credit_unmoved(SideIndex side, double moved, double ceiling) {
+    const double total = run_.totals->totals[side] * demands_.factors[side];
+    dual_.add(total - moved, -ceiling);
+    dual_.allow(total * std::abs(ceiling));
+  }
+
+  /// The heavier side keeps its surplus whatever the plan. Solving with that side's `price` moved to the other changes
+  /// no plan, and keeps a large price out of the potentials until the end, when they are brought within ±ρ.
+  template <CostEntries C>
+  void solve_with_surplus(const C& cost, double price, double rho) {
+    const double surplus = run_.totals->totals[row_side] - run_.totals->totals[col_side];
+    const double lean = std::abs(surplus) > 4 * machine_epsilon * demands_.total ? std::copysign(1.0, surplus) : 0;
+    const auto transfer = [](BothSides<Buffer<double>>& values, double to_rows) {
+      for (double& value : values[row_side]) value += to_rows;
+      for (double& value : values[col_side]) value -= to_rows;
+    };
+    transfer(demands_.unmoved_costs, -lean * price);
+    solve_reduced(cost, 0);
+    transfer(solution.potentials, lean * rho - solution.premiums[row_side]);
+    dual_.add(lean * surplus, rho);
+    dual_.allow(rho * demands_.total);
   }
 
   /// Moves up to `most` of the unmoved mass, in the order of the points.

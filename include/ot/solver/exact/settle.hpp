@@ -53,7 +53,7 @@ class Settlement {
       for (Index e = 0; e < edges_.size(); ++e) {
         if (is_stand_in(e) || idle_[e] != 0) edges_[e].pair.cost = std::min(true_costs_[e], stand_in);
       }
-      basis.assign(rows, sides[col_side].nodes(), edges_);
+      basis.assign(sides, edges_);
       stage.restore_costs();
     }
     basis.refresh_potentials();
@@ -114,7 +114,7 @@ class Settlement {
   void require_way_around(S& stage, Basis& basis, const BothSides<Side>& sides, double stuck) {
     Edges marked = edges_;
     for (Index e = 0; e < marked.size(); ++e) marked[e].pair.cost = true_costs_[e] >= forbidding_cost ? 1 : 0;
-    basis.assign(sides[row_side].nodes(), sides[col_side].nodes(), marked);
+    basis.assign(sides, marked);
     basis.refresh_potentials();
     potentials_ = basis.potentials();
     // Rows sit half a step low, so that only a whole step counts whatever the sign of an allowed cost.

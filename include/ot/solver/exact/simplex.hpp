@@ -37,7 +37,7 @@ class Simplex {
     perturb(sides_);
     Edges& edges = dense_.start(sides_, entries, earlier_.edges());
     const double stand_in = replace_forbidden(edges);
-    basis_.assign(sides_[row_side].nodes(), sides_[col_side].nodes(), edges);
+    basis_.assign(sides_, edges);
     settlement_.settle(dense_, basis_, sides_, stand_in, demands.noise, {&driver, ledger_.scale()});
   }
 
@@ -67,7 +67,7 @@ class Simplex {
       edges = std::move(start.edges);
     }
     const double stand_in = replace_forbidden(edges);
-    basis_.assign(level.rows(), level.cols(), edges);
+    basis_.assign(level.sides, edges);
     edges = {};
     stage->approach(basis_, monitor);
     settlement_.settle(*stage, basis_, level.sides, stand_in, demands.noise, monitor);
@@ -90,7 +90,7 @@ class Simplex {
                      [&](const Pair& pair) { own[pair.row] = pair.cost - other[pair.col]; });
       for (Index i = 0; i < own.size(); ++i) {
         if (limit(i) < 0) continue;
-        if (demands.has_slack()) own[i] = std::min(own[i], demands.unmoved_costs[side][i] + solution.premium);
+        if (demands.has_slack()) own[i] = std::min(own[i], demands.unmoved_costs[side][i] + solution.premiums[side]);
         if (own[i] >= forbidding_cost / 2) own[i] = 0;
       }
     }
