@@ -136,7 +136,7 @@ def tree_row(nodes: int) -> Row:
         assess_tree,
         tolerance=1e-10,
         draws=1,
-        repeat_seconds=1,
+        repeat_seconds=max(0.3, nodes / 2e6),  # A first call on fresh memory can take a second.
         remark=lambda outputs, seconds: f"{1e9 * seconds / outputs['nodes']:.1f} ns a node",
     )
 
