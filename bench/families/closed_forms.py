@@ -1,5 +1,6 @@
 """Transport on a line, on a circle, between Gaussians and on trees."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -67,13 +68,14 @@ def assess_value(_inputs: Data, outputs: Data) -> Accuracy:
     return Accuracy(value=float(outputs["cost"]))
 
 
-def gaussians(dimension: int, draw: int) -> Data:
-    """Each covariance is that of twice as many normal samples as there are dimensions."""
+def gaussians(dimension: int, draw: int, *, decades: float = 0) -> Data:
+    """Each covariance is that of 2 × dimension normal samples, whose variances fall by `decades` along turned axes."""
     random = np.random.default_rng(draw)
+    axes = np.linalg.qr(random.standard_normal((dimension, dimension)))[0] * np.logspace(0, -decades / 2, dimension)
     inputs: Data = {}
     for side in "ab":
         inputs[f"mean_{side}"] = random.standard_normal(dimension) / dimension
-        inputs[f"cov_{side}"] = np.cov(random.standard_normal((dimension, 2 * dimension)))
+        inputs[f"cov_{side}"] = np.cov(axes @ random.standard_normal((dimension, 2 * dimension)))
     return inputs
 
 
@@ -171,6 +173,14 @@ FAMILY = Family(
         circle_row(2),
         bures_row(10, target=5),
         bures_row(500, target=2),
+        replace(
+            bures_row(500, target=2),
+            name="bures-graded",
+            work="The same with variances over eight decades",
+            inputs=partial(gaussians, 500, decades=8),
+            tolerance=1e-6,
+            target=None,
+        ),
         Row(
             "monge-500",
             "Gaussian Monge map, d = 500",

@@ -8,6 +8,19 @@
 
 namespace ot::detail {
 
+/// Entries below this are dropped from matrices whose largest entry is near 1.
+inline constexpr double negligible_entry = machine_epsilon / 4;
+
+/// Overwrites x with the v for which I − v vᵀ takes x onto the first axis, and returns where it lands.
+inline double make_reflection(double* x, Index count) {
+  const double norm = std::copysign(std::sqrt(simd::dot(x, x, count)), x[0]);
+  const bool needed = std::abs(norm) > negligible_entry;
+  x[0] += norm;
+  const double normaliser = needed ? 1 / std::sqrt(norm * x[0]) : 0;
+  for (Index i = 0; i < count; ++i) x[i] *= normaliser;
+  return needed ? -norm : 0;
+}
+
 template <std::same_as<double> R = double>
 class SymmetricEigen {
  public:
@@ -19,19 +32,22 @@ class SymmetricEigen {
     matrix *= 1 / scale;
     tridiagonalize(matrix);
     if (with_vectors) vectors.resize(size_, size_);
-    for (Index first = 0; first < size_; ++first) {
-      for (Index last = block_end(first); last > first; last = block_end(first)) chase_bulge(first, last);
-    }
+    diagonalize();
     values *= scale;
     parallel_ranges(vectors.rows(), panel, 0.2 * static_cast<double>(matrix.size()),
                     [&](Range rows) { form_vectors(matrix, rows); });
+  }
+
+  /// The eigenvalues of the matrix with `band` on both sides of a zero diagonal. Its last entry must be 0.
+  explicit SymmetricEigen(Vector<R> band)
+      : values(Vector<R>::Zero(band.size())), size_(band.size()), below_(std::move(band)) {
+    diagonalize();
   }
 
   Vector<R> values;   ///< In no particular order.
   Matrix<R> vectors;  ///< One per column; empty unless asked for.
 
  private:
-  static constexpr R negligible = machine_epsilon / 4;
   static constexpr Index panel = 4 * simd::lanes<double>;
 
   /// Of the columns `first` and `first + 1`.
@@ -49,16 +65,8 @@ class SymmetricEigen {
       const Index count = size_ - k - 1;
       if (count == 0) break;
       R* v = &A(k + 1, k);
-      const R norm = std::copysign(std::sqrt(simd::dot(v, v, count)), v[0]);
-      if (std::abs(norm) <= negligible) {
-        std::fill_n(v, count, 0.0);
-        continue;
-      }
-      below_[k] = -norm;
-      v[0] += norm;
-      const R normaliser = 1 / std::sqrt(norm * v[0]);
-      for (Index i = 0; i < count; ++i) v[i] *= normaliser;
-      reflect(A, k + 1, v, image.data());
+      below_[k] = make_reflection(v, count);
+      if (below_[k] != 0) reflect(A, k + 1, v, image.data());
     }
   }
 
@@ -96,10 +104,16 @@ class SymmetricEigen {
     for (Index c = 0; c < size_; ++c) std::copy_n(block + c * panel, rows.size(), &vectors(rows.begin, c));
   }
 
+  void diagonalize() {
+    for (Index first = 0; first < size_; ++first) {
+      for (Index last = block_end(first); last > first; last = block_end(first)) chase_bulge(first, last);
+    }
+  }
+
   /// The last index that is still coupled to `first`.
   [[nodiscard]] Index block_end(Index first) const {
     Index last = first;
-    while (std::abs(below_[last]) > negligible * (1 + std::abs(values[last]))) ++last;
+    while (std::abs(below_[last]) > negligible_entry * (1 + std::abs(values[last]))) ++last;
     return last;
   }
 

@@ -93,6 +93,22 @@ TEST_CASE("variances of very different sizes each keep their digits") {
   }
 }
 
+TEST_CASE("ill-conditioned covariances keep ten digits") {
+  ot::test::Generator random(7);
+  constexpr Index d = 40;
+  const MatrixXd axes = MatrixXd::Identity(d, d).array() - 2.0 / d;  // A reflection.
+  for (const double decades : {1.0, 2.5, 4.0, 5.0}) {
+    // Covariances that share their axes are as far apart as their deviations.
+    const VectorXd s = Eigen::pow(10, Eigen::ArrayXd::LinSpaced(d, 0, -decades));
+    const VectorXd t = s.array() * (1 + random.uniform(d, 1).array());
+    const auto gaussian = [&](const VectorXd& deviations) {
+      const MatrixXd factor = axes * deviations.asDiagonal();
+      return ot::Gaussian{VectorXd::Zero(d), factor.lazyProduct(factor.transpose())};
+    };
+    CHECK_THAT(squared_w2(gaussian(s), gaussian(t)), WithinRel((s - t).squaredNorm(), 1e-10));
+  }
+}
+
 TEST_CASE("Gaussians on crossing lines have a geodesic but no map") {
   const ot::Gaussian mu{Eigen::Vector2d::Zero(), Eigen::Matrix2d{{4, 0}, {0, 0}}};
   const ot::Gaussian nu{Eigen::Vector2d::Zero(), Eigen::Matrix2d{{0, 0}, {0, 9}}};

@@ -4,7 +4,7 @@
 #pragma once
 
 #include <ot/core/product.hpp>
-#include <ot/core/symmetric_eigen.hpp>
+#include <ot/core/singular_values.hpp>
 
 namespace ot::detail {
 
@@ -106,24 +106,42 @@ struct BuresTerms {
   Vector<R> overlaps;  ///< The singular values σ.
 };
 
-/// The terms of a distance that will be added to `offset`, which sets how many of its digits matter.
+/// The singular values as roots of the eigenvalues of the square, which is fastest, and a bound on the error in their
+/// sum.
+template <Real R>
+std::pair<Vector<R>, R> roots_of_square(const Matrix<R>& matrix) {
+  Vector<R> values = SymmetricEigen<R>(transpose_times(matrix, matrix), false).values;
+  const R square_error = values.size() > 0 ? machine_epsilon * values.maxCoeff() : 0;
+  R error = 0;
+  for (R& value : values) {
+    value = std::sqrt(std::max(value, R{0}));
+    if (square_error > 0) error += square_error / (value + std::sqrt(square_error));
+  }
+  return {std::move(values), error};
+}
+
+/// The terms of a distance that will be added to `offset`, by the fastest method that keeps ten digits of the sum.
 template <Real R>
 BuresTerms<R> bures_terms(const Matrix<R>& source, const Matrix<R>& target, R offset) {
   const bool source_is_wide = source.cols() >= target.cols();
   const CrossFactor<R> cross(source_is_wide ? source : target, source_is_wide ? target : source);
-  Vector<R> overlaps = SymmetricEigen<R>(transpose_times(cross.matrix, cross.matrix), false).values;
+  const bool equal = source.cols() == target.cols() && source == target;
   const R traces = squared_norm(source) + squared_norm(target);
-  const R square_error = overlaps.size() > 0 ? machine_epsilon * overlaps.maxCoeff() : 0;
-  R error = 4 * machine_epsilon * traces;
-  R distance = traces;
-  for (R& overlap : overlaps) {
-    const R root = std::sqrt(std::max(overlap, R{0}));
-    if (square_error > 0) error += cross.scale * square_error / (root + std::sqrt(square_error));
-    overlap = root * cross.scale;
-    distance -= 2 * overlap;
+  BuresTerms<R> terms;
+  const auto suffices = [&](const Vector<R>& values, R error) {
+    terms = {equal ? 0 : std::max(traces - 2 * cross.scale * values.sum(), R{0}), cross.scale * values};
+    return equal || 4 * machine_epsilon * traces + cross.scale * error <= 1e-10 * (offset + terms.squared_distance);
+  };
+  // Pivoting puts the weakest direction last; a very short last column shows that the square would lose it.
+  const Index rank = cross.matrix.cols();
+  if (rank == 0 || cross.matrix.col(rank - 1).norm() > 1e-4) {
+    const auto [values, error] = roots_of_square(cross.matrix);
+    if (suffices(values, error)) return terms;
   }
-  if (source.cols() == target.cols() && source == target) return {0, std::move(overlaps)};
-  if (error <= 1e-10 * (offset + distance)) return {std::max(distance, R{0}), std::move(overlaps)};
+  if (rank > 0) {
+    const Vector<R> values = singular_values(cross.matrix);
+    if (suffices(values, static_cast<R>(rank) * machine_epsilon * values.maxCoeff())) return terms;
+  }
   AlignedFactors<R> aligned(source, target);
   return {aligned.squared_distance(), std::move(aligned.overlaps)};
 }
