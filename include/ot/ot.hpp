@@ -3,6 +3,7 @@
 
 #include <ot/cost/cosine.hpp>
 #include <ot/cost/dense_cost.hpp>
+#include <ot/cost/geodesic.hpp>
 #include <ot/cost/low_rank_cost.hpp>
 #include <ot/cost/metrics.hpp>
 #include <ot/cost/saturated.hpp>
@@ -22,7 +23,8 @@
 #include <ot/solver/entropic/initializers.hpp>
 #include <ot/solver/entropic/sinkhorn.hpp>
 #include <ot/solver/exact/workspace.hpp>
-#include <ot/solver/gromov/distortion.hpp>
+#include <ot/solver/gromov/entropic_gromov.hpp>
+#include <ot/solver/gromov/quantized_gromov.hpp>
 #include <ot/solver/sliced/sketch.hpp>
 #include <ot/solver/sliced/sliced_gradient.hpp>
 #include <ot/solver/sliced/tree_sliced.hpp>

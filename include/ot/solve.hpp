@@ -7,6 +7,7 @@
 #include <ot/solver/closed_form/quantile.hpp>
 #include <ot/solver/closed_form/tree_flow.hpp>
 #include <ot/solver/exact/network_simplex.hpp>
+#include <ot/solver/gromov/frank_wolfe.hpp>
 #include <ot/solver/sliced/sketch.hpp>
 
 namespace ot {
@@ -46,6 +47,11 @@ struct DefaultSolver<P> {
 template <detail::SketchProblem P>
 struct DefaultSolver<P> {
   using Type = SketchComparison;
+};
+
+template <QuadraticProblem P>
+struct DefaultSolver<P> {
+  using Type = FrankWolfe;
 };
 
 template <class P>

@@ -21,21 +21,23 @@ inline double dot(const double* x, const double* y, Index count) {
 
 /// y += factor · x.
 inline void add_scaled(double* y, double factor, const double* x, Index count) {
-  Index k = 0;
-  for (; k + lanes<double> <= count; k += lanes<double>) store(y + k, load(y + k) + factor * load(x + k));
-  for (; k < count; ++k) y[k] += factor * x[k];
+  const Index whole = count - count % lanes<double>;
+  for (Index k = 0; k < whole; k += lanes<double>) store(y + k, load(y + k) + factor * load(x + k));
+  for (Index k = whole; k < count; ++k) y[k] += factor * x[k];
 }
 
 /// (x, y) becomes (cosine · x − sine · y, sine · x + cosine · y).
 inline void rotate(double* x, double* y, double cosine, double sine, Index count) {
-  Index k = 0;
-  for (; k + lanes<double> <= count; k += lanes<double>) {
+  const Index whole = count - count % lanes<double>;
+  for (Index k = 0; k < whole; k += lanes<double>) {
     const Doubles first = load(x + k);
     const Doubles second = load(y + k);
     store(x + k, cosine * first - sine * second);
     store(y + k, sine * first + cosine * second);
   }
-  for (; k < count; ++k) y[k] = sine * std::exchange(x[k], cosine * x[k] - sine * y[k]) + cosine * y[k];
+  for (Index k = whole; k < count; ++k) {
+    y[k] = sine * std::exchange(x[k], cosine * x[k] - sine * y[k]) + cosine * y[k];
+  }
 }
 
 }  // namespace ot::detail::simd

@@ -28,7 +28,7 @@ concept ProblemOnAtoms =
     TransportProblem<P> && DiscreteMeasure<typename P::Source> && DiscreteMeasure<typename P::Target>;
 
 /// Under exact marginals, totals that differ by rounding are reconciled.
-template <ProblemOnAtoms P>
+template <class P>
 KernelRequest kernel_request(const P& problem, const MarginalPolicy& policy, Epsilon epsilon, Number memory) {
   const double factor = policy.is_balanced() ? balancing_factor(problem.mu, problem.nu) : 1;
   return {problem.mu.masses(), factor * problem.nu.masses(), epsilon,

@@ -4,6 +4,7 @@
 //   Σ L(Cxᵢₖ, Cyⱼₗ) Pᵢⱼ Pₖₗ = pᵀ f(Cx) p + qᵀ g(Cy) q − w ⟨h(Cx) P k(Cy)ᵀ, P⟩.
 #pragma once
 
+#include <optional>
 #include <ot/problem/gromov_problem.hpp>
 #include <ot/solver/gromov/relation.hpp>
 
@@ -39,14 +40,21 @@ struct FactoredGradient {
   Eigen::MatrixXd left;
   Eigen::MatrixXd right;
   double loss = 0;  ///< At that plan; never negative.
+
+  double operator()(Index i, Index j) const { return rows[i] + cols[j] + left.row(i).dot(right.row(j)); }
 };
+
+inline void append_columns(Eigen::MatrixXd& matrix, const Eigen::MatrixXd& more) {
+  matrix.conservativeResize(Eigen::NoChange, matrix.cols() + more.cols());
+  matrix.rightCols(more.cols()) = more;
+}
 
 class Distortion {
  public:
   Distortion(const SharedRelation& source, const SharedRelation& target, SquareLoss /*loss*/ = {})
       : x{source, source, nullptr}, y{target, target, nullptr} {}
 
-  Distortion(const SharedRelation& source, const SharedRelation& target, KLLoss loss) : cross_weight(1) {
+  Distortion(const SharedRelation& source, const SharedRelation& target, KLLoss loss) : cross_weight(1), kl_(loss) {
     const SharedMatrix<double> Cx = non_negative("cost_x", *source);
     const SharedMatrix<double> Cy = non_negative("cost_y", *target);
     const double floor = std::max(loss.floor * Cy.map().maxCoeff(), std::numeric_limits<double>::min());
@@ -56,6 +64,11 @@ class Distortion {
     const SharedRelation raised = mapped(Cy, [&](double c) { return std::max(c, floor); });
     x = {source, source, mapped(Cx, [](double c) { return c > 0 ? c * std::log(c) - c : 0; })};
     y = {raised, mapped(raised->matrix(), [](double c) { return std::log(c); }), raised};
+  }
+
+  /// The same loss between other costs.
+  [[nodiscard]] Distortion between(const SharedRelation& source, const SharedRelation& target) const {
+    return kl_ ? Distortion(source, target, *kl_) : Distortion(source, target);
   }
 
   [[nodiscard]] bool is_square_loss() const { return !x.own; }
@@ -94,10 +107,7 @@ class Distortion {
     return C;
   }
 
-  static void append_columns(Eigen::MatrixXd& matrix, const Eigen::MatrixXd& more) {
-    matrix.conservativeResize(Eigen::NoChange, matrix.cols() + more.cols());
-    matrix.rightCols(more.cols()) = more;
-  }
+  std::optional<KLLoss> kl_;
 };
 
 /// Refuses a largest cost whose square, or the sums of such squares, a double cannot hold.

@@ -24,11 +24,14 @@ inline Eigen::MatrixXd tall_product(const Eigen::MatrixXd& A, const Eigen::Matri
   return sum;
 }
 
+inline void require_storable(Index rows, Index cols) {
+  require_fits("GromovProblem", rows, cols, sizeof(double), "use SqEuclidean on both clouds, or QuantizedGromov");
+}
+
 /// All the entries of a bound cost.
 template <BoundCost C>
 RowMatrix<double> entries_of(const C& cost) {
-  require_fits("GromovProblem", cost.rows(), cost.cols(), sizeof(double),
-               "use SqEuclidean on both clouds, or QuantizedGromov");
+  require_storable(cost.rows(), cost.cols());
   RowMatrix<double> values(cost.rows(), cost.cols());
   parallel_ranges(cost.rows(), 32, static_cast<double>(cost.cols()),
                   [&](Range rows) { cost.tile(rows, {0, cost.cols()}, &values(rows.begin, 0), cost.cols()); });
@@ -53,7 +56,7 @@ class Relation {
 
   /// C, with contiguous rows. Throws if it does not fit.
   [[nodiscard]] virtual SharedMatrix<double> matrix() const {
-    require_fits("GromovProblem", size(), size(), sizeof(double), "use LowRankSinkhorn or QuantizedGromov");
+    require_storable(size(), size());
     return SharedMatrix<double>(apply(Eigen::MatrixXd::Identity(size(), size()), Orientation::transposed)).transposed();
   }
 };
@@ -62,6 +65,9 @@ using SharedRelation = std::shared_ptr<const Relation>;
 
 class DenseRelation final : public Relation {
  public:
+  /// The rows must be contiguous.
+  DenseRelation(SharedMatrix<double> values, bool symmetric) : symmetric_(symmetric), values_(std::move(values)) {}
+
   explicit DenseRelation(RowMatrix<double> values) : symmetric_(equals_transpose(values)), values_(std::move(values)) {}
 
   [[nodiscard]] Index size() const override { return values_.rows(); }
