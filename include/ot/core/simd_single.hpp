@@ -7,12 +7,17 @@ namespace ot::detail::simd {
 
 /// Two packs of doubles, rounded into one of floats.
 inline Floats narrow(Doubles low, Doubles high) {
+#ifdef __AVX512DQ__
+  return _mm512_insertf32x8(_mm512_castps256_ps512(_mm512_maskz_cvtpd_ps(0xFF, low)), _mm512_maskz_cvtpd_ps(0xFF, high),
+                            1);
+#else
   using Half = VectorOf<float, register_bytes / 2>::Type;
   const Half first = __builtin_convertvector(low, Half);
   const Half second = __builtin_convertvector(high, Half);
   return [&]<std::size_t... K>(std::index_sequence<K...>) {
     return __builtin_shufflevector(first, second, K...);
   }(std::make_index_sequence<lanes<float>>{});
+#endif
 }
 
 /// The first (0) or the second (1) half of a pack of floats.

@@ -16,8 +16,35 @@ struct AxisSums {
 
   void tile(Range rows, Range cols, double* out, Index stride) const {
     Index i = rows.begin;
+    if (const Index d = sources.dimension(); (d == 2 || d == 3) && cols.size() % simd::lanes<double> == 0) {
+      for (; i + 8 <= rows.end; i += 8) {
+        double* to = out + (i - rows.begin) * stride;
+        d == 2 ? whole_packs<2>(i, cols, to, stride) : whole_packs<3>(i, cols, to, stride);
+      }
+    }
     for (; i + 4 <= rows.end; i += 4) strip<4>(i, cols, out + (i - rows.begin) * stride, stride);
     for (; i < rows.end; ++i) strip<1>(i, cols, out + (i - rows.begin) * stride, stride);
+  }
+
+  /// Eight rows from row i in few dimensions, where the loop over the axes would cost more than its body.
+  template <std::size_t D>
+  void whole_packs(Index i, Range cols, double* out, Index stride) const {
+    std::array<double, 8 * D> x{};
+    std::copy_n(sources.point(i), x.size(), x.data());
+    std::array<const double*, D> axes{};
+    for (std::size_t k = 0; k < D; ++k) axes[k] = targets.axis(static_cast<Index>(k));
+    for (Index j = cols.begin; j < cols.end; j += simd::lanes<double>, out += simd::lanes<double>) {
+      std::array<simd::Doubles, D> y{};
+#pragma GCC unroll 3
+      for (std::size_t k = 0; k < D; ++k) y[k] = simd::load(axes[k] + j);
+#pragma GCC unroll 8
+      for (std::size_t r = 0; r < 8; ++r) {
+        simd::Doubles sum{};
+#pragma GCC unroll 3
+        for (std::size_t k = 0; k < D; ++k) sum += term(x[r * D + k], y[k]);
+        simd::store(out + static_cast<Index>(r) * stride, finish(sum));
+      }
+    }
   }
 
   /// `Height` rows from row i, two packs of columns at a time, summed in registers.

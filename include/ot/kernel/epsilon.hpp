@@ -160,7 +160,8 @@ EpsilonRange resolve_epsilon(const Epsilon& epsilon, const C& cost, const Eigen:
   };
   const Index samples = epsilon.is_relative() ? std::clamp<Index>(a.size() * b.size() / 8, 256, 4096) : 32;
   CostDifferences differences = sample_differences(cost, sampler(a, true), sampler(b, false), samples);
-  return {.target = epsilon.resolve(differences.quantile(0.5)), .easy = 0.02 * differences.quantile(0.9)};
+  const double spread = differences.quantile(0.5);
+  return {.target = epsilon.resolve(spread), .easy = 0.02 * std::min(differences.quantile(0.9), 1e6 * spread)};
 }
 
 }  // namespace detail

@@ -20,7 +20,10 @@ class KdScreen {
     return [cost, tree = std::make_shared<std::optional<Tree>>()](const Eigen::VectorXd& p, double margin) -> Screen {
       if (!*tree) tree->emplace(cost);
       Eigen::VectorXd limits = no_threshold(cost.rows());
-      lower_to((*tree)->pricing.below(limits, p, 1), p, limits);
+      // The best columns of the last screen are still good, which prunes most of the search.
+      lower_to((*tree)->best, p, limits);
+      for (const Pair& pair : (*tree)->pricing.below(limits, p, 1)) (*tree)->best[pair.row] = pair;
+      lower_to((*tree)->best, p, limits);
       // The last term covers the rounding of the bounds.
       limits.array() += margin + 1e-12 * limits.array().abs();
       KdScreen screen(cost, (*tree)->cells, std::move(limits));
@@ -57,10 +60,13 @@ class KdScreen {
 
  private:
   struct Tree {
-    explicit Tree(const PointCost<M>& cost) : pricing(cost), cells(cost.targets(), std::same_as<M, SqEuclidean>) {}
+    explicit Tree(const PointCost<M>& cost) : pricing(cost), cells(cost.targets(), std::same_as<M, SqEuclidean>) {
+      for (Index i = 0; i < cost.rows(); ++i) best.push_back(pair_at(i, 0, infinity));
+    }
 
     KdPricing<M, most_screened_dimensions> pricing;
     Cells cells;
+    Pairs best;  ///< One for each row.
   };
 
   KdScreen(PointCost<M> cost, Cells cells, Eigen::VectorXd limits)

@@ -8,11 +8,12 @@ namespace ot::detail {
 template <Real T>
 class PanelBuilder {
  public:
-  /// The blocks of K, for rows whose soft minima f are known. They last until the next call.
-  Blocks<T> stream(const Exponents& exponents, Range rows, const double* f) {
+  /// The blocks of K, for rows whose soft minima f are known. They last until the next call. The chunks are
+  /// those of `pattern`, if it has any.
+  Blocks<T> stream(const Exponents& exponents, Range rows, const double* f, const Blocks<T>& pattern) {
     PanelValues shifts{};
     std::copy_n(f, rows.size(), shifts.data());
-    T* values = prepare(exponents, rows);
+    T* values = prepare(exponents, rows, pattern);
     exponents.for_each_batch(rows, chunks_, [&](const CostBatch& batch) {
       exponentiate(batch, shifts, exponents.epsilon(), values + batch.first * block_size);
     });
@@ -46,9 +47,11 @@ class PanelBuilder {
   }
 
   /// After soften(): the blocks of K, less those that together hold at most `dropped` of a row. The mass of column j
-  /// counts 1 + row_share · rarity[j] times, so that light columns keep their few entries.
+  /// counts row_share · rarity[j] times if that is more than once, so that light columns keep their few entries.
   Blocks<T> truncate(double dropped, double row_share, const T* rarity) {
-    const auto threshold = static_cast<T>(dropped * panel_height / static_cast<double>(chunks_.size() + 1));
+    // Most negligible blocks are far below the threshold, so it can be several times an even share of the allowance.
+    double allowance = dropped * panel_height;
+    const double threshold = 8 * allowance / static_cast<double>(chunks_.size() + 8);
     T* values = aligned_values();
     Index kept = 0;
     Fixed<simd::Pack<T>, panel_height> factors{};
@@ -67,10 +70,14 @@ class PanelBuilder {
           simd::store(values + kept * block_size + r * chunk_width + c, value);
           mass += value;
         }
-        weight += mass + mass * static_cast<T>(row_share) * simd::load(rarity + chunks_[k] * chunk_width + c);
+        const simd::Pack<T> times = static_cast<T>(row_share) * simd::load(rarity + chunks_[k] * chunk_width + c);
+        weight += mass * simd::max(times, simd::broadcast(T{1}));
       }
       chunks_[kept] = chunks_[k];
-      if (simd::sum(weight) > threshold) ++kept;
+      const double loss = simd::sum(weight);
+      const bool keep = loss > std::min(threshold, allowance);
+      kept += keep ? 1 : 0;
+      allowance -= keep ? 0 : loss;
     }
     return {values, chunks_.data(), kept};
   }
@@ -93,8 +100,13 @@ class PanelBuilder {
 
   T* aligned_values() { return blocks_[0].values.data(); }
 
-  T* prepare(const Exponents& exponents, Range rows) {
-    exponents.list_chunks(rows, chunks_);
+  T* prepare(const Exponents& exponents, Range rows, const Blocks<T>& pattern = {}) {
+    if (pattern.chunks == nullptr) {
+      exponents.list_chunks(rows, chunks_);
+    } else {
+      chunks_.resize(pattern.count);
+      std::copy_n(pattern.chunks, pattern.count, chunks_.data());
+    }
     if (blocks_.size() <= chunks_.size()) blocks_.resize(chunks_.size() + 1);
     return aligned_values();
   }

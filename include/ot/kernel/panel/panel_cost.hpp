@@ -86,6 +86,7 @@ class Exponents {
     offers_.head(cost_.cols) = offers;
     if (const ScreenMaker make = std::exchange(cost_.screen_for, {}); make && dropped > 0) {
       screen_ = make(offers, epsilon * std::log(static_cast<double>(cost_.cols) / dropped));
+      if (!screen_pays()) screen_ = {};
     }
   }
 
@@ -111,6 +112,18 @@ class Exponents {
   }
 
  private:
+  /// Judged on a few panels: finding a chunk takes about half as long as evaluating it.
+  [[nodiscard]] bool screen_pays() const {
+    constexpr Index trials = 16;
+    Chunks chunks;
+    Index passed = 0;
+    for (Index trial = 0; trial < trials; ++trial) {
+      screen_(cost_.panel(trial * cost_.panels() / trials), chunks);
+      passed += chunks.size();
+    }
+    return 4 * passed < 3 * trials * cost_.chunks();
+  }
+
   void load(Range rows, CostBatch& batch) const {
     for (Index k = 0, next = 1; k < batch.count; k = next++) {
       while (next < batch.count && batch.chunks[next] == batch.chunks[next - 1] + 1) ++next;

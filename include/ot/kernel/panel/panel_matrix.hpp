@@ -31,7 +31,7 @@ class PanelMatrix {
   [[nodiscard]] const Eigen::VectorXd& softmin() const { return f_; }
 
   [[nodiscard]] Reach reach() const {
-    return {.span = std::same_as<T, float> ? 36.0 : 200.0, .drift = truncated_ ? 4 : infinity};
+    return {.span = std::same_as<T, float> ? 36.0 : 200.0, .drift = truncated_ ? 12 : infinity};
   }
 
   /// Reads each panel from memory once: its rows are scaled and added to the columns while they are in cache.
@@ -70,7 +70,7 @@ class PanelMatrix {
 
   Blocks<T> panel(Index p, Index worker) {
     if (panels_[p].values != nullptr) return panels_[p];
-    return builders_[worker].stream(exponents_, cost().panel(p), &f_[p * panel_height]);
+    return builders_[worker].stream(exponents_, cost().panel(p), &f_[p * panel_height], panels_[p]);
   }
 
   static Index footprint(Index blocks) {
@@ -86,6 +86,7 @@ class PanelMatrix {
     const Index dense_share = divide_up(runs, tasks) * run * footprint(cost().chunks());
     const auto share =
         static_cast<Index>(std::min(memory / static_cast<double>(tasks), static_cast<double>(dense_share)));
+    const Index reserve = share < dense_share ? share / 16 : 0;
     arena.reset(share * tasks + Arena::alignment);
     Vector<T> rarity = Vector<T>::Zero(v_.size());
     rarity.head(cost().cols) = settings.column_shares->cwiseInverse().cast<T>();
@@ -98,13 +99,16 @@ class PanelMatrix {
         const Range rows = cost().panel(p);
         builder.soften(exponents_, rows, &f_[rows.begin]);
         panels_[p].count = builder.candidates();
-        if (left < footprint(1)) continue;
+        if (left == 0) continue;
         const double row_share = a.segment(rows.begin, rows.size()).maxCoeff() / total;
         const Blocks<T> blocks = builder.truncate(settings.dropped, row_share, rarity.data());
-        left -= footprint(blocks.count);
-        if (left < 0) continue;
-        panels_[p] = {arena.keep(blocks.values, blocks.count * block_size), arena.keep(blocks.chunks, blocks.count),
-                      blocks.count};
+        // The last of the memory goes to lists of chunks, which spare the streamed panels most of their work.
+        const bool whole = footprint(blocks.count) <= left - reserve;
+        const Index bytes = whole ? footprint(blocks.count) : Arena::footprint<std::int32_t>(blocks.count);
+        if (bytes > left) continue;
+        left -= bytes;
+        panels_[p] = {whole ? arena.keep(blocks.values, blocks.count * block_size) : nullptr,
+                      arena.keep(blocks.chunks, blocks.count), blocks.count};
       }
       used += share - left;
     });
@@ -128,7 +132,7 @@ class PanelMatrix {
 
   Exponents exponents_;
   Eigen::VectorXd f_;
-  Buffer<Blocks<T>> panels_;  // A streamed panel has a count but no values.
+  Buffer<Blocks<T>> panels_;  // A streamed panel has no values, and perhaps no chunks.
   Vector<T> v_;
   Buffer<PanelBuilder<T>> builders_;
   Scatter scatter_;

@@ -14,7 +14,7 @@ struct Precision {
   bool single = false;
 
   static Precision needed_for(double tolerance) {
-    return {.tolerance = tolerance, .dropped = std::min(0.1 * tolerance, 1e-5), .single = tolerance >= 0.99e-6};
+    return {.tolerance = tolerance, .dropped = std::min(0.05 * tolerance, 5e-5), .single = tolerance >= 0.99e-6};
   }
 
   /// The error that the kernel itself may add to the marginals.

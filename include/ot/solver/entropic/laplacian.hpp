@@ -20,8 +20,8 @@ class LaplacianFactor {
     if (from == to || !(weight > 1e-150)) return;
     const auto [early, late] = std::minmax(from, to);
     if (early < 0) return ground(late, weight);
-    links_.push_back({{late, weight}, heads_[early]});
-    heads_[early] = links_.size() - 1;
+    links_.push_back({weight, static_cast<std::int32_t>(late), heads_[early]});
+    heads_[early] = static_cast<std::int32_t>(links_.size() - 1);
   }
 
   /// Call once, after all edges.
@@ -32,7 +32,7 @@ class LaplacianFactor {
     for (Index node = 0; node < ground_.size(); ++node) {
       star.clear();
       for (Index link = heads_[node]; link >= 0; link = links_[link].next) {
-        const Edge edge = links_[link].edge;
+        const Link edge = links_[link];
         if (place[edge.to] < 0) {
           place[edge.to] = star.size();
           star.push_back({edge.to, 0});
@@ -64,8 +64,9 @@ class LaplacianFactor {
     double weight;
   };
   struct Link {
-    Edge edge;
-    Index next;
+    double weight;
+    std::int32_t to;
+    std::int32_t next;
   };
 
   void eliminate(Index node, Buffer<Edge>& star, Random& random) {
@@ -87,8 +88,8 @@ class LaplacianFactor {
     ground_[node] = inverse;
   }
 
-  Buffer<double> ground_;  // Once a node is eliminated, the inverse of its pivot.
-  IndexList heads_;        // Each edge is listed at its earlier end.
+  Buffer<double> ground_;       // Once a node is eliminated, the inverse of its pivot.
+  Buffer<std::int32_t> heads_;  // Each edge is listed at its earlier end.
   Buffer<Link> links_;
   IndexList starts_;
   Buffer<Edge> columns_;

@@ -3,6 +3,7 @@
 // graph with the rows eliminated, so a sparse sample of that graph preconditions it at any ε.
 #pragma once
 
+#include <atomic>
 #include <ot/solver/entropic/dual.hpp>
 #include <ot/solver/entropic/laplacian.hpp>
 
@@ -65,13 +66,33 @@ class NewtonSystem {
   /// One more than is kept: the priority of the last is the threshold of the sample.
   using Links = std::array<Link, links_per_row + 1>;
 
-  /// Rows come first, and columns follow in random order. A column at a fixed bound has no node; those at the
+  /// A random order keeps the factor sparse, but is slow in memory. So each round takes a random quarter of what is
+  /// left, in its own order.
+  static IndexList elimination_ranks(Index count) {
+    Random random(0);
+    IndexList ranks(count);
+    IndexList left = all_indices(count);
+    for (Index rank = 0; rank < count;) {
+      Index kept = 0;
+      for (const Index j : left) {
+        if (random.below(4) == 0) {
+          ranks[j] = rank++;
+        } else {
+          left[kept++] = j;
+        }
+      }
+      left.resize(kept);
+    }
+    return ranks;
+  }
+
+  /// Rows come first, and columns follow. A column at a fixed bound has no node; those at the
   /// ceiling of Partial move together, and share the last.
   void number_nodes() {
     const Index rows = u_.size();
     const Index cols = col_mass_.size();
     const SideRule& rule = dual_->policy().cols;
-    nodes_ = Random(0).sample(cols, cols);
+    nodes_ = elimination_ranks(cols);
     Index ceiling = -1;
     for (Index j = 0; j < cols; ++j) {
       const double response = dual_->best_response()[j];
@@ -103,11 +124,25 @@ class NewtonSystem {
     return links;
   }
 
+  /// Keeps the greatest (mass, row + 1) in one word, which no order of the threads can change.
+  static void offer_row(std::uint64_t& word, Index row, double mass) {
+    const std::uint64_t offer =
+        (std::bit_cast<std::uint64_t>(mass) >> 32U << 32U) | static_cast<std::uint64_t>(row + 1);
+    const std::atomic_ref best(word);
+    std::uint64_t seen = best.load(std::memory_order_relaxed);
+    while (offer > seen && !best.compare_exchange_weak(seen, offer, std::memory_order_relaxed)) {
+    }
+  }
+
   void build_graph() {
     const Index rows = u_.size();
     Buffer<Links> sampled(rows);
+    Buffer<std::uint64_t> heaviest(col_mass_.size());
     const bool has_graph = dual_->kernel().visit_rows([&](Index i, const IndexList& cols, Buffer<double>& values) {
-      for (Index k = 0; k < cols.size(); ++k) values[k] *= dual_->v()[cols[k]];
+      for (Index k = 0; k < cols.size(); ++k) {
+        values[k] *= dual_->v()[cols[k]];
+        offer_row(heaviest[cols[k]], i, u_[i] * values[k]);
+      }
       sampled[i] = sample(i, cols, values);
     });
     Eigen::VectorXd missing = col_mass_;
@@ -120,10 +155,12 @@ class NewtonSystem {
       }
       if (slopes_[i] > 0) factor_.ground(i, u_[i] * dual_->row_products()[i] * (1 / slopes_[i] - 1));
     }
-    // A column that the sample passed over would be left with no stiffness at all.
+    // A column that the sample passed over would be left without stiffness, so it leans on its heaviest row.
     for (Index j = 0; j < missing.size(); ++j) {
       factor_.ground(nodes_[j], extra_[j]);
-      if (missing[j] > 0.8 * col_mass_[j]) factor_.ground(nodes_[j], missing[j]);
+      const auto row = static_cast<Index>(static_cast<std::uint32_t>(heaviest[j])) - 1;
+      if (missing[j] > col_mass_[j] / 2)
+        factor_.connect(row >= 0 && slopes_[row] > 0 ? row : -1, nodes_[j], missing[j]);
     }
   }
 

@@ -84,10 +84,10 @@ class SinkhornLoop {
       const bool reached = iterate(dual, true);
       Solution solution = measure_solution(dual, tolerance);
       if (solution.error <= tolerance || driver_->interrupted()) return solution;
-      if (attempt == 4 || (!reached && attempt > 0)) return solution;
-      // The kernel was too rough for the tolerance.
-      dual.set_precision(
-          {tolerance, dual.precision().dropped / 30, dual.precision().single && reached && attempt == 0});
+      if (attempt == 5 || (!reached && attempt > 0)) return solution;
+      // The scalings had drifted too far from the truncated kernel, or it was too rough for the tolerance.
+      const bool rough = attempt > 0 || !reached;
+      dual.set_precision({tolerance, dual.precision().dropped / (rough ? 30 : 1), dual.precision().single && !rough});
       dual.evaluate();
     }
   }
@@ -95,23 +95,26 @@ class SinkhornLoop {
   /// A start for this kernel and ε.
   Eigen::VectorXd approach(Kernel& kernel, double epsilon) {
     if (epsilon < 1e-13 * easy_) return approach(kernel, 1e-13 * easy_);  // Smaller stages would only be rounding.
-    if (const auto coarse = kernel.coarsen(2 * epsilon)) return lift(*coarse, epsilon);
+    if (const auto coarse = kernel.coarsen(3 * epsilon)) return lift(*coarse, epsilon);
     if (epsilon >= easy_ || driver_->interrupted()) return Eigen::VectorXd::Zero(kernel.b().size());
-    return solve_roughly(kernel, 4 * epsilon).best_response();
+    Eigen::VectorXd g = solve_roughly(kernel, 4 * epsilon, std::max(1e-3, driver_->tolerance())).best_response();
+    // A constant picked up at a far larger ε would cost digits at this one.
+    if (policy_.is_balanced()) g.array() -= g.dot(kernel.b()) / kernel.b().sum();
+    return g;
   }
 
   /// A start from the solution of a coarser problem.
   Eigen::VectorXd lift(const Coarsening& coarse, double epsilon) {
     const double blurred = std::max(epsilon, coarse.blur);
-    const Dual dual = solve_roughly(*coarse.kernel, blurred);
+    // Smooth errors survive the lift, and are far cheaper to remove before it.
+    const Dual dual = solve_roughly(*coarse.kernel, blurred, std::clamp(driver_->tolerance() / 3, 1e-5, 3e-2));
     Eigen::VectorXd g = coarse.lift(dual.f(), blurred);
     map_packs(g, [&](simd::Doubles softmin) { return dual.policy().cols.potential(softmin, blurred); }, g);
     return g;
   }
 
  private:
-  Dual solve_roughly(Kernel& kernel, double epsilon) {
-    const double tolerance = std::max(1e-3, driver_->tolerance());
+  Dual solve_roughly(Kernel& kernel, double epsilon, double tolerance) {
     Dual dual(kernel, policy_, epsilon, Precision::needed_for(tolerance), approach(kernel, epsilon));
     dual.evaluate();
     iterate(dual, false);
