@@ -139,6 +139,7 @@ FAMILY = Family(
             partial(space, 50_000, 0.002, 1e-2),
             tolerance=1,
             peers=[GEOMLOSS],
+            draws=1,
             target=2,
         ),
         space_row(

@@ -20,7 +20,9 @@ class NewtonSteps {
       return dual.plain_step(dual.g);
     }
     const NewtonSystem system(dual, std::max(caution_ * dual.error(), dual.precision().single ? 1e-6 : 1e-13));
-    step_ = system.step();
+    // A long step must be accurate, or its error alone moves neighbouring columns many ε apart.
+    const double stride = step_.size() == 0 ? 0 : step_.cwiseAbs().maxCoeff() / dual.epsilon();
+    step_ = system.step(std::max(1 / (10 + stride * stride), 1e-6));
     origin_ = dual.g;
     dual.plain_step(plain_);
     value_ = dual.value();
@@ -39,7 +41,7 @@ class NewtonSteps {
   void judge(Dual& dual) {
     const double gain = dual.value() - value_;
     if (gain > dual.noise() || (gain >= -dual.noise() && slope(dual) > -slope_)) {
-      if (cuts_ == 0) caution_ = std::max(caution_ / 3, 1e-6);
+      if (cuts_ == 0) caution_ = std::max(caution_ / 3, 1e-5);
       dual.plain_step(dual.g);
       phase_ = Phase::settled;
       return;

@@ -28,10 +28,14 @@ class NewtonSystem {
   }
 
   /// The Newton step for g. Columns that are no unknowns take their plain step.
-  [[nodiscard]] Eigen::VectorXd step() const {
-    Eigen::VectorXd step = solve(gradient_, 0.1, 50);
+  [[nodiscard]] Eigen::VectorXd step(double tolerance) const {
+    Eigen::VectorXd step = solve(gradient_, tolerance, 50);
+    const double lowest = step.minCoeff();
     for (Index j = 0; j < step.size(); ++j) {
-      if (nodes_[j] < 0) step[j] = dual_->best_response()[j] - dual_->g[j];
+      if (nodes_[j] >= 0) continue;
+      // A column of negligible weight would swell if it stayed behind while its neighbours fall.
+      const bool negligible = !dual_->policy().cols.is_damped() && dual_->b()[j] < dual_->light_mass();
+      step[j] = negligible ? lowest : dual_->best_response()[j] - dual_->g[j];
     }
     return step;
   }
@@ -42,10 +46,15 @@ class NewtonSystem {
     Eigen::VectorXd direction = precondition(residual);
     double energy = residual.dot(direction);
     const double enough = tolerance * tolerance * energy;
-    for (Index sweep = 0; sweep < most_sweeps && energy > enough; ++sweep) {
+    // The energy alone can mislead: a link that the sample missed inflates it, and the first sweep takes that away.
+    double gain = 0;
+    double total_gain = 0;
+    for (Index sweep = 0; sweep < most_sweeps && energy > 0 && (energy > enough || gain > total_gain / 10); ++sweep) {
       const Eigen::VectorXd image = multiply(direction);
       const double curvature = direction.dot(image);
       if (!(curvature > 0)) break;
+      gain = energy / curvature * energy;
+      total_gain += gain;
       step += energy / curvature * direction;
       residual -= energy / curvature * image;
       const Eigen::VectorXd preconditioned = precondition(residual);
