@@ -86,7 +86,7 @@ FAMILY = Family(
         plane_row(4000, 0.05, peers=[POT, OTT_ONCE], target=20),
         REFERENCE,
         plane_row(4000, 0.002, target=200),
-        plane_row(1000, 0.001, peers=[POT, REGOT], target=2),
+        plane_row(1000, 0.002, peers=[POT, REGOT], target=2),
         row(
             "matrix",
             "`DenseCost`, n = 4,000, ε = 0.01",

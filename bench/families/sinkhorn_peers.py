@@ -24,12 +24,13 @@ def fewest_sweeps(inputs: Data, run: Callable[[int], Data], assess: Callable[[Da
 
     before, sweeps = 20, 40
     excess_before, now = excess(before), excess(sweeps)
-    while True:
+    for _ in range(8):
         gain = max((excess_before - now) / (sweeps - before), 1e-4)
         needed = min(max(math.ceil(1.005 * (sweeps + now / gain)), 1), 20 * sweeps)
-        if now <= 0 and needed >= 0.98 * sweeps - 1:
-            return partial(run, sweeps)
+        if needed == sweeps or (now <= 0 and needed >= 0.98 * sweeps - 1):
+            break
         before, excess_before, sweeps, now = sweeps, now, needed, excess(needed)
+    return partial(run, sweeps)
 
 
 def pot_cost(inputs: Data) -> Array:

@@ -164,6 +164,27 @@ TEST_CASE("Sinkhorn takes ties, and weights that are zero or tiny") {
   }
 }
 
+TEST_CASE("Sinkhorn takes one huge cost, and weights of every magnitude in distant clusters") {
+  for (std::uint64_t seed = 0; seed < 12; ++seed) {
+    INFO("seed " << seed);
+    Generator random(seed);
+    Eigen::MatrixXd cost = random.uniform(5, 4);
+    cost(1, 1) = 1e13;
+    const Eigen::VectorXd a = Eigen::VectorXd::Constant(5, 0.2);
+    const Eigen::VectorXd b = Eigen::VectorXd::Constant(4, 0.25);
+    check_balanced(solve(matrix_problem(cost, a, b), Sinkhorn{.epsilon = 1e-3}), cost, a, b);
+
+    CloudPair clouds = mixtures(40, 40, 2, seed);
+    clouds.x.topRows(20).array() += 20;
+    clouds.y.topRows(20).array() += 20;
+    clouds.a = (8 * random.normal(40, 1)).array().exp();
+    clouds.b = (8 * random.normal(40, 1)).array().exp();
+    clouds.a /= clouds.a.sum();
+    clouds.b /= clouds.b.sum();
+    check_balanced(solve(cloud_problem(clouds), Sinkhorn{.epsilon = 2e-4, .max_iterations = 10'000}), clouds);
+  }
+}
+
 TEST_CASE("Sinkhorn takes any cost between points") {
   const CloudPair clouds = mixtures(30, 20, 2, 8);
   const Eigen::MatrixXd squares = squared_distances(clouds.x, clouds.y);

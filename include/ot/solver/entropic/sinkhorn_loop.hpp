@@ -3,7 +3,7 @@
 #pragma once
 
 #include <ot/core/driver.hpp>
-#include <ot/solver/entropic/acceleration.hpp>
+#include <ot/solver/entropic/auto_acceleration.hpp>
 #include <ot/solver/entropic/feasibility.hpp>
 #include <ot/solver/entropic/solution.hpp>
 
@@ -60,28 +60,45 @@ class SinkhornLoop {
  public:
   /// `easy` is the ε at which a start from zero will do.
   SinkhornLoop(const A& acceleration, const MarginalPolicy& policy, double easy, Driver& driver)
-      : acceleration_(acceleration), policy_(policy), easy_(easy), driver_(&driver) {}
+      : acceleration_(acceleration),
+        policy_(policy),
+        easy_(easy),
+        stage_tolerance_(std::max(1e-3, driver.tolerance())),
+        driver_(&driver) {}
 
   /// A `start` that is empty is replaced by the loop's own, and so is one far from the solution unless `trusted`.
   Solution solve(Kernel& kernel, double epsilon, Eigen::VectorXd start, bool trusted) {
-    const double tolerance = driver_->tolerance();
     const bool cold = start.size() == 0;
-    Dual dual(kernel, policy_, epsilon, Precision::needed_for(tolerance),
+    Dual dual(kernel, policy_, epsilon, Precision::needed_for(driver_->tolerance()),
               cold ? approach(kernel, epsilon) : std::move(start));
     dual.evaluate();
-    if (!cold && !trusted && !(dual.error() < 0.5) && epsilon < easy_ / 4 && !driver_->interrupted()) {
-      dual.g = approach(kernel, epsilon);
-      dual.set_precision(dual.precision());
-      dual.evaluate();
-    }
+    const bool may_restart = (cold || !trusted) && epsilon < easy_ / 4;
+    if (may_restart && !cold && !(dual.error() < 0.5) && !driver_->interrupted()) restart(dual);
+    if (!may_restart || !std::same_as<A, AutoAcceleration>) return finish(dual);
+    const Outcome outcome = iterate(dual, true, 800);
+    if (outcome != Outcome::slow) return verify(dual, outcome);
+    // A little mass that the rough stages ignored has far to go, and at this ε it goes slowly.
+    stage_tolerance_ = driver_->tolerance();
+    restart(dual);
     return finish(dual);
   }
 
   /// Sweeps from an evaluated dual until its plan, measured anew, meets the tolerance.
-  Solution finish(Dual& dual) {
+  Solution finish(Dual& dual) { return verify(dual, iterate(dual, true)); }
+
+ private:
+  enum class Outcome : std::uint8_t { reached, ended, slow };
+
+  void restart(Dual& dual) {
+    dual.g = approach(dual.kernel(), dual.epsilon());
+    dual.set_precision(dual.precision());
+    dual.evaluate();
+  }
+
+  Solution verify(Dual& dual, Outcome outcome) {
     const double tolerance = driver_->tolerance();
     for (Index attempt = 0;; ++attempt) {
-      const bool reached = iterate(dual, true);
+      const bool reached = outcome == Outcome::reached;
       Solution solution = measure_solution(dual, tolerance);
       if (solution.error <= tolerance || driver_->interrupted()) return solution;
       if (attempt == 5 || (!reached && attempt > 0)) return solution;
@@ -89,6 +106,7 @@ class SinkhornLoop {
       const bool rough = attempt > 0 || !reached;
       dual.set_precision({tolerance, dual.precision().dropped / (rough ? 30 : 1), dual.precision().single && !rough});
       dual.evaluate();
+      outcome = iterate(dual, true);
     }
   }
 
@@ -97,7 +115,7 @@ class SinkhornLoop {
     if (epsilon < 1e-13 * easy_) return approach(kernel, 1e-13 * easy_);  // Smaller stages would only be rounding.
     if (const auto coarse = kernel.coarsen(3 * epsilon)) return lift(*coarse, epsilon);
     if (epsilon >= easy_ || driver_->interrupted()) return Eigen::VectorXd::Zero(kernel.b().size());
-    Eigen::VectorXd g = solve_roughly(kernel, 4 * epsilon, std::max(1e-3, driver_->tolerance())).best_response();
+    Eigen::VectorXd g = solve_roughly(kernel, 4 * epsilon, stage_tolerance_).best_response();
     // A constant picked up at a far larger ε would cost digits at this one.
     if (policy_.is_balanced()) g.array() -= g.dot(kernel.b()) / kernel.b().sum();
     return g;
@@ -113,7 +131,6 @@ class SinkhornLoop {
     return g;
   }
 
- private:
   Dual solve_roughly(Kernel& kernel, double epsilon, double tolerance) {
     Dual dual(kernel, policy_, epsilon, Precision::needed_for(tolerance), approach(kernel, epsilon));
     dual.evaluate();
@@ -121,26 +138,28 @@ class SinkhornLoop {
     return dual;
   }
 
-  /// Sweeps from an evaluated dual until its error meets its goal, and says whether it got there.
-  bool iterate(Dual& dual, bool final) {
+  /// Sweeps from an evaluated dual until its error meets its goal.
+  Outcome iterate(Dual& dual, bool final, Index patience = Count::unlimited) {
     auto state = acceleration_.start();
     StageWatch watch;
     while (!driver_->interrupted()) {
       const bool moving = watch.note(dual);
       driver_->proceed(final ? record_of(dual) : Iteration{.epsilon = dual.epsilon()});
-      if (dual.error() <= dual.precision().goal()) return true;
+      if (dual.error() <= dual.precision().goal()) return Outcome::reached;
       if (dual.starved() || watch.is_slow() || !moving) check_feasible(dual, driver_->tolerance() / 4);
       if (!moving || driver_->interrupted()) break;
+      if (--patience == 0) return Outcome::slow;
       state.advance(dual);
       dual.evaluate();
     }
     watch.restore(dual);
-    return false;
+    return Outcome::ended;
   }
 
   A acceleration_;
   MarginalPolicy policy_;
   double easy_;
+  double stage_tolerance_;
   Driver* driver_;
 };
 
