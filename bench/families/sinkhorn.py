@@ -72,7 +72,7 @@ def space_row(name: str, work: str, job: str, inputs: Any, **options: Any) -> Ro
 
 
 OTT_ONCE = replace(OTT, max_draws=1)
-REGOT = Peer("RegOT", peers.prepare_regot)
+REGOT = Peer("RegOT", peers.prepare_regot, max_draws=1)
 GEOMLOSS = Peer("GeomLoss", peers.prepare_geomloss)
 REFERENCE = plane_row(4000, 0.01, target=60)
 

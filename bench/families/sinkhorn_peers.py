@@ -137,7 +137,7 @@ def prepare_regot(inputs: Data) -> Call:
 
     def run() -> Data:
         cost = np.asfortranarray(ot.dist(inputs["y"], inputs["x"]).T)
-        threshold = inputs["tolerance"] / math.sqrt(sum(cost.shape))
+        threshold = inputs["tolerance"] / math.sqrt(sum(cost.shape)) / 4
         result = regot.sinkhorn_splr(cost, inputs["a"], inputs["b"], inputs["epsilon"], tol=threshold, max_iter=10_000)
         return {"plan": result.plan}
 
