@@ -100,7 +100,7 @@ FAMILY = Family(
             draws=1,
         ),
         mixture_row(2, 100_000, relative_to=PLANE_10K, target=6, memory_target_mb=300),
-        mixture_row(2, 1_000_000, relative_to=PLANE_10K, target=0.1, memory_target_mb=2000),
+        mixture_row(2, 1_000_000, relative_to=PLANE_10K, target=0.1, memory_target_mb=2000, draws=1),
         data_row("bunny-igea", "Bunny to Igea, 35,947 × 134,345", "shapes3d/bunny", "shapes3d/igea"),
         data_row("lidar", "Two lidar scans, 69,792 × 69,088", "lidar/source", "lidar/target"),
     ],

@@ -8,16 +8,18 @@ namespace ot::detail {
 
 class LiveSweeps {
  public:
-  /// By then the choice of arcs is out of date.
-  static constexpr Index most_sweeps = 32;
+  struct Outcome {
+    Index pivots = 0;
+    bool overrun = false;
+  };
 
-  /// The basis must be freshly refreshed. Returns the number of pivots.
-  Index run(Basis& basis, Arcs& arcs) {
+  /// The basis must be freshly refreshed. A sweep that finds more than `busiest_sweep` arcs ends the run.
+  Outcome run(Basis& basis, Arcs& arcs, Index busiest_sweep) {
     basis.lowered_potentials(lowered_);
     const auto excess_of = [&](const Arc& arc) { return lowered_[arc.from] + lowered_[arc.to] - arc.cost; };
     double unit = 0;
     for (const Arc& arc : arcs) unit = std::max(unit, excess_of(arc));
-    if (unit < std::numeric_limits<double>::min()) return 0;
+    if (unit < std::numeric_limits<double>::min()) return {};
     live_.reset(basis, unit);
     for (Buffer<Node>& ends : ends_) ends.resize(arcs.size());
     excesses_.resize(arcs.size());
@@ -35,13 +37,14 @@ class LiveSweeps {
         const double gain = live_.pivot(basis, arcs[a]);
         watch(a, arcs[a], -gain);
         pivots += static_cast<Index>(gain > 0);
-        ++tried;
+        if (++tried > busiest_sweep) return {pivots, true};
       }
     }
-    return pivots;
+    return {pivots, false};
   }
 
  private:
+  static constexpr Index most_sweeps = 32;  // By then the choice of arcs is out of date.
   static constexpr std::int32_t largest_group = 1024;
 
   /// Records the arc with its even end first, and the excess that it would have without the drifts.

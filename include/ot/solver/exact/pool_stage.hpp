@@ -57,11 +57,13 @@ class PoolStage {
     for (Index size = 512; 2 * size <= basis.nodes() && !monitor.interrupted(); size *= 8) {
       optimise_pieces(basis, pool_, size);
     }
-    const Index enough = basis.nodes() / 600;
-    do {
-      rounds_.run(basis, pool_, enough, monitor);
-    } while (!monitor.interrupted() && add_violators(basis) > basis.nodes() / 20);
+    // A round's pivots are limited by long cycles, so even a large tree is far from optimal while it makes dozens.
+    Index enough = std::min<Index>(basis.nodes() / 600, 32);
     rounds_.run(basis, pool_, enough, monitor);
+    for (bool far = true; far && !monitor.interrupted(); enough /= 2) {
+      far = add_violators(basis) > basis.nodes() / 20;
+      far = rounds_.run(basis, pool_, enough, monitor) > 0 && far;
+    }
   }
 
   void optimise(Basis& basis, const RoundMonitor& monitor) {

@@ -29,29 +29,33 @@ class Rounds {
 
   /// Pivots until a round over the whole pool makes at most `enough` pivots. Returns how many were made in all.
   Index run(Basis& basis, Arcs& pool, Index enough, const RoundMonitor& monitor) {
+    // One refresh costs as much as keeping the potentials current through a few dozen pivots.
+    constexpr Index few = 3 * simd::lanes<float>;
+    const bool small = basis.nodes() <= live_nodes_;
     Index total = 0;
-    bool live = basis.nodes() <= live_nodes_;
-    for (Index pivots = enough + 1; pivots > enough && !monitor.interrupted(); total += pivots) {
+    for (bool live = small, more = true; more && !monitor.interrupted();) {
       // Most of the pool is far from tight, and stays so for a while: the work is done on its active part.
-      Index per_refresh = 0;
       if (live) {
         basis.refresh_potentials();
         choose_active(basis.potentials(), pool);
-        pivots = live_.run(basis, active_);
-        per_refresh = pivots / (2 * LiveSweeps::most_sweeps);
+        const auto [pivots, overrun] = live_.run(basis, active_, small ? Count::unlimited : 2 * few);
         monitor.count(basis);
+        total += pivots;
+        more = pivots > enough || (overrun && pivots > 0);
+        live = !overrun;
       } else {
-        per_refresh = pivots = round(basis, pool, 64, monitor);
-        if (pivots <= enough) continue;
+        Index pivots = round(basis, pool, 64, monitor);
+        total += pivots;
+        if (pivots <= enough) break;
+        live = is_large(basis) && pivots < few;
+        if (live) continue;
         choose_active(basis.potentials(), pool);
-        for (Index k = 0; k < 8 && per_refresh > enough && !monitor.interrupted(); ++k) {
-          per_refresh = round(basis, active_, is_large(basis) ? 8 : 16, monitor);
-          total += per_refresh;
+        for (Index k = 0; k < 8 && pivots > enough && !monitor.interrupted(); ++k) {
+          pivots = round(basis, active_, is_large(basis) ? 8 : 16, monitor);
+          total += pivots;
         }
       }
       for (Index k = 0; k < active_.size(); ++k) pool[origins_[k]] = active_[k];
-      // One refresh costs as much as keeping the potentials current through a few dozen pivots.
-      live = basis.nodes() <= live_nodes_ || (is_large(basis) && per_refresh < 2 * simd::lanes<float>);
     }
     return total;
   }
@@ -65,7 +69,7 @@ class Rounds {
     basis.refresh_potentials();
     choose_candidates(basis.potentials(), arcs, group);
     Index pivots = 0;
-    const Index batches = divide_up(candidates_.size(), 1024);
+    const Index batches = divide_up(candidates_.size(), std::max<Index>(1024, basis.nodes() / 100));
     for (Index k = 0; k < batches; ++k) {
       const Range range = task_range(k, divide_up(candidates_.size(), batches), candidates_.size());
       batch_.clear();
