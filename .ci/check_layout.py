@@ -7,7 +7,18 @@ from pathlib import Path
 
 LIBRARY = Path(__file__).resolve().parents[1] / "include" / "ot"
 
-SOLVER_FAMILIES = ["closed_form", "sliced", "exact", "entropic", "gromov", "low_rank", "submodular", "barycenter"]
+SOLVER_FAMILIES = [
+    "closed_form",
+    "sliced",
+    "exact",
+    "entropic",
+    "unbalanced",
+    "regularised",
+    "gromov",
+    "low_rank",
+    "submodular",
+    "barycenter",
+]
 
 # A header may include only from its own layer and earlier ones.
 LAYERS = [

@@ -9,6 +9,7 @@
 #include <ot/solver/exact/network_simplex.hpp>
 #include <ot/solver/gromov/frank_wolfe.hpp>
 #include <ot/solver/sliced/sketch.hpp>
+#include <ot/solver/unbalanced/unbalanced_simplex.hpp>
 
 namespace ot {
 namespace detail {
@@ -32,6 +33,11 @@ struct DefaultSolver {
 template <detail::QuantileProblem P>
 struct DefaultSolver<P> {
   using Type = detail::QuantileOrSimplex;
+};
+
+template <DiscreteMeasure Mu, DiscreteMeasure Nu, class C>
+struct DefaultSolver<Problem<Mu, Nu, C, KL>> {
+  using Type = UnbalancedSimplex;
 };
 
 template <detail::GaussianProblem P>

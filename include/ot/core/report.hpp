@@ -36,6 +36,7 @@ struct Report {
   double marginal_error = 0;  ///< L1 error of rows plus columns, over the plan's mass.
   double gap = 0;             ///< Relative distance between the primal and dual objectives.
   double seconds = 0;
+  double kernel_error = 0;  ///< Under a cost adaptor, a sampled estimate of the kernel's relative error, from 0 to 2.
 
   [[nodiscard]] bool converged() const { return status == Status::converged; }
 };

@@ -27,6 +27,10 @@ concept BoundCost = CostEntries<C> && requires(const C& cost, Range range, doubl
   cost.subset(list, list);
 };
 
+/// A cost adaptor that replaces the Gibbs kernel, and so means something only to Sinkhorn.
+template <class C>
+concept ApproximatesKernel = C::approximates_kernel;
+
 namespace detail {
 
 /// One entry of a cost matrix.

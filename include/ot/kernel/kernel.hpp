@@ -83,6 +83,16 @@ class Kernel {
     return {};
   }
 
+  /// Where the sweeps start when nothing better is known.
+  [[nodiscard]] virtual Eigen::VectorXd neutral_potential() const { return Eigen::VectorXd::Zero(b_.size()); }
+
+  /// For a kernel that only approximates its cost: a sampled relative error of the plan of these potentials. It throws
+  /// where that makes the plan useless.
+  [[nodiscard]] virtual double approximation_error(const Eigen::VectorXd& /*f*/, const Eigen::VectorXd& /*g*/,
+                                                   double /*epsilon*/) const {
+    return 0;
+  }
+
  private:
   Eigen::VectorXd a_;
   Eigen::VectorXd b_;

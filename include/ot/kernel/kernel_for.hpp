@@ -14,7 +14,8 @@ struct KernelRequest {
   Eigen::VectorXd a;  ///< The weights, in the caller's order.
   Eigen::VectorXd b;
   Epsilon epsilon;
-  double memory = 0;  ///< The most bytes that stored entries may take.
+  double memory = 0;      ///< The most bytes that stored entries may take.
+  bool balanced = false;  ///< Whether both marginals are exact.
 };
 
 /// 512 MiB, or for the largest problems 1 KiB per point.

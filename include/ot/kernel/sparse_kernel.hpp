@@ -102,7 +102,7 @@ class SparseCoupling final : public Coupling {
   Rows transposed_;
 };
 
-class SparseKernel final : public Kernel {
+class SparseKernel : public Kernel {
  public:
   SparseKernel(ListedCost cost, Eigen::VectorXd a, Eigen::VectorXd b)
       : Kernel(std::move(a), std::move(b)), cost_(std::move(cost)), cols_(cost_.pairs().size()) {

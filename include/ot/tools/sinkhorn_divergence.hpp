@@ -24,7 +24,8 @@ inline Report combined_report(const Report& first, const Report& second) {
           .iterations = first.iterations + second.iterations,
           .marginal_error = std::max(first.marginal_error, second.marginal_error),
           .gap = std::max(first.gap, second.gap),
-          .seconds = first.seconds + second.seconds};
+          .seconds = first.seconds + second.seconds,
+          .kernel_error = std::max(first.kernel_error, second.kernel_error)};
 }
 
 /// Whether the cost can also compare each measure with itself. A matrix can if all three share their atoms.
@@ -62,7 +63,8 @@ template <TransportProblem P, Acceleration A = AutoAcceleration, class Start = A
       cross.objective - (source.objective + target.objective) / 2 + cross.epsilon * surplus * surplus / 2;
   const Report report = detail::combined_report(cross.report, detail::combined_report(source.report, target.report));
   // Between equal measures the three solves cancel only to their tolerance.
-  if (objective < 0 && -objective <= 10 * report.marginal_error * cross.epsilon * problem.mu.total_mass()) objective = 0;
+  if (objective < 0 && -objective <= 10 * report.marginal_error * cross.epsilon * problem.mu.total_mass())
+    objective = 0;
   return DivergenceResult<Term>{objective,         cross.epsilon,     std::move(cross),
                                 std::move(source), std::move(target), report};
 }

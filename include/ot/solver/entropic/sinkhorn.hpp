@@ -4,6 +4,8 @@
 //   Eigen::MatrixXd moved = result.plan.apply(Y);
 #pragma once
 
+#include <ot/kernel/adaptor_kernels.hpp>
+#include <ot/kernel/factored/log_inner_kernel.hpp>
 #include <ot/problem/problem.hpp>
 #include <ot/problem/solver.hpp>
 #include <ot/solver/entropic/auto_acceleration.hpp>
@@ -32,7 +34,8 @@ template <class P>
 KernelRequest kernel_request(const P& problem, const MarginalPolicy& policy, Epsilon epsilon, Number memory) {
   const double factor = policy.is_balanced() ? balancing_factor(problem.mu, problem.nu) : 1;
   return {problem.mu.masses(), factor * problem.nu.masses(), epsilon,
-          memory.non_negative("memory", default_kernel_memory(problem.mu.size(), problem.nu.size()))};
+          memory.non_negative("memory", default_kernel_memory(problem.mu.size(), problem.nu.size())),
+          policy.is_balanced()};
 }
 
 /// The start of the kernel's columns, from potentials in the caller's order. An empty f is derived from g.

@@ -114,7 +114,7 @@ class SinkhornLoop {
   Eigen::VectorXd approach(Kernel& kernel, double epsilon) {
     if (epsilon < 1e-13 * easy_) return approach(kernel, 1e-13 * easy_);  // Smaller stages would only be rounding.
     if (const auto coarse = kernel.coarsen(3 * epsilon)) return lift(*coarse, epsilon);
-    if (epsilon >= easy_ || driver_->interrupted()) return Eigen::VectorXd::Zero(kernel.b().size());
+    if (epsilon >= easy_ || driver_->interrupted()) return kernel.neutral_potential();
     Eigen::VectorXd g = solve_roughly(kernel, 4 * epsilon, stage_tolerance_).best_response();
     // A constant picked up at a far larger ε would cost digits at this one.
     if (policy_.is_balanced()) g.array() -= g.dot(kernel.b()) / kernel.b().sum();

@@ -50,7 +50,10 @@ auto sinkhorn_result(Solution solution, const KernelSetup& setup, const KernelRe
   const double epsilon = setup.epsilon.target;
   ScaledPlan<T> plan(std::move(solution.coupling), setup.layout,
                      plan_columns(setup.transposed_cost, f, g, request, epsilon));
-  const Report report = driver.finish({.error = solution.error, .marginal_error = solution.error, .gap = solution.gap});
+  // An unusable approximation explains a failure to converge, so it is reported first.
+  const double kernel_error = setup.kernel->approximation_error(solution.f, solution.g, epsilon);
+  Report report = driver.finish({.error = solution.error, .marginal_error = solution.error, .gap = solution.gap});
+  report.kernel_error = kernel_error;
   if constexpr (HasCost) {
     return Result<ScaledPlan<T>>{
         solution.cost, solution.objective, std::move(plan), std::move(f), std::move(g), epsilon, report};

@@ -85,7 +85,11 @@ struct NetworkSimplex {
                   "use DenseCost or SparseCost; for SqEuclidean and other costs between points use PointCloud or Grid");
     static_assert(
         !DiscreteProblem<P> || LinearProblem<P>,
-        "ot::NetworkSimplex cannot solve KL marginals, on any cost: use ot::Sinkhorn, or TV or Partial marginals");
+        "ot::NetworkSimplex cannot solve KL marginals, on any cost: use ot::UnbalancedSimplex or ot::Sinkhorn");
+    static_assert(
+        !requires { requires ApproximatesKernel<typename P::Cost>; },
+        "ot::NetworkSimplex has no kernel for Nystrom, Lcn or PositiveFeatures to approximate: use ot::Sinkhorn, or "
+        "the cost without the adaptor");
     if constexpr (LinearProblem<P>) {
       detail::ExactBuffers buffers;
       buffers.solve(problem, *this, warm);
