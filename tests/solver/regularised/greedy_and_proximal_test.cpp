@@ -38,6 +38,27 @@ TEST_CASE("Greenkhorn and ProximalPoint never return a miss unasked") {
   CHECK_THROWS_AS(ot::solve(matrix_problem(C, clouds.a, clouds.b), ot::ProximalPoint{}), ot::Infeasible);
 }
 
+TEST_CASE("ProximalPoint reaches the exact optimum") {
+  ot::test::Generator random(3);
+  for (int trial = 0; trial < 24; ++trial) {
+    auto clouds = ot::test::mixtures(random.integer(2, 120), random.integer(2, 120), 2, 3 + random.integer(0, 99));
+    clouds.a[1] += std::exchange(clouds.a[0], 0);
+    if (trial % 6 == 3) clouds = {clouds.x, clouds.x, clouds.a, clouds.a};
+    Eigen::MatrixXd C = ot::test::squared_distances(clouds.x, clouds.y);
+    if (trial % 6 == 1) C = random.lattice(C.rows(), C.cols(), 9);
+    if (trial % 6 == 2) C = 1e6 * random.normal(C.rows(), C.cols());
+    if (trial % 6 == 4) C.topLeftCorner(C.rows() / 4, C.cols() / 4).setConstant(ot::infinity);
+    CAPTURE(trial);
+    const auto problem = matrix_problem(C, clouds.a, clouds.b);
+    const auto result = ot::solve(problem, ot::ProximalPoint{});
+    const double optimum = ot::solve(problem, ot::NetworkSimplex{}).cost;
+    CHECK_THAT(ot::test::plan_cost(C, result.plan.dense()), WithinAbs(optimum, 1.1e-6 * std::abs(optimum) + 1e-8));
+    CHECK(marginal_error(result.plan.dense(), clouds.a, clouds.b) < 1.1e-6);
+    CHECK(((C.colwise() - result.f).rowwise() - result.g.transpose()).minCoeff() > -1e-12 * result.f.norm());
+    CHECK(result.epsilon == 0);
+  }
+}
+
 TEST_CASE("ProximalPoint with constant steps follows the proximal recursion") {
   const auto clouds = ot::test::mixtures(12, 9, 2, 4);
   const Eigen::MatrixXd C = ot::test::squared_distances(clouds.x, clouds.y);
