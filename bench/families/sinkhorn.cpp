@@ -19,6 +19,8 @@ void time_solve(const Job& job, const Pose& pose, const ot::Sinkhorn<>& solver) 
   const auto result = job.time([&] { return ot::solve(pose(), solver); });
   job.output("f", result.f);
   job.output("g", result.g);
+  job.output("row_sums", result.plan.row_sums());
+  job.output("col_sums", result.plan.col_sums());
 }
 
 template <class Scalar = double>

@@ -101,6 +101,7 @@ FAMILY = Family(
             lambda draw: plane(4000, 0.01, draw) | {"rho": 1},
             peers=[Peer("POT", peers.prepare_pot_unbalanced)],
             target=50,
+            draws=1,
         ),
         row("pbmc", "pbmc, 30-D, ε = 0.05", "clouds", blood_cells, peers=[POT, OTT], target=8, draws=1),
         row(
@@ -151,6 +152,7 @@ FAMILY = Family(
             relative_to=REFERENCE,
             target=1 / 25,
             memory_target_mb=4000,
+            draws=1,
         ),
         space_row(
             "grids",

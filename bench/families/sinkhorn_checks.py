@@ -31,22 +31,28 @@ def assess_plan(inputs: Data, outputs: Data) -> Accuracy:
 
 
 def assess_sampled(inputs: Data, outputs: Data) -> Accuracy:
-    """The marginal error, estimated from exact sums over 500 rows and 500 columns drawn by weight."""
+    """The marginal error, estimated from exact sums over 500 rows and 500 columns drawn by weight.
+
+    A few points can hold most of the error, which makes a plain sample erratic. Where a solver gives its plan's sums,
+    their whole error counts, and the sample measures how far they lie from the exact ones.
+    """
     random, epsilon = np.random.default_rng(0), inputs["epsilon"]
 
-    def side(x: Array, a: Array, f: Array, y: Array, b: Array, g: Array) -> float:
+    def side(own: list[Array], other: list[Array], given_sums: Array | None) -> float:
+        (x, a, f), (y, b, g) = own, other
+        sums = a if given_sums is None else given_sums
         offers, axes = g - (y**2).sum(1), np.ascontiguousarray(2 * y.T)
-        errors = []
+        misses = []
         for i in random.choice(len(a), 500, p=a / a.sum()):
             exponents = x[i] @ axes + offers
-            own = f[i] - x[i] @ x[i]
-            near = np.flatnonzero(exponents > -40 * epsilon - own)
-            errors.append(abs(b[near] @ np.exp((exponents[near] + own) / epsilon) - 1))
-        return float(np.mean(errors))
+            shift = f[i] - x[i] @ x[i]
+            near = np.flatnonzero(exponents > -40 * epsilon - shift)
+            misses.append(abs(b[near] @ np.exp((exponents[near] + shift) / epsilon) - sums[i] / a[i]))
+        return float(np.abs(sums - a).sum() / a.sum() + np.mean(misses))
 
     source = [np.asarray(values, dtype=float) for values in (inputs["x"], inputs["a"], outputs["f"])]
     target = [np.asarray(values, dtype=float) for values in (inputs["y"], inputs["b"], outputs["g"])]
-    return Accuracy(side(*source, *target) + side(*target, *source))
+    return Accuracy(side(source, target, outputs.get("row_sums")) + side(target, source, outputs.get("col_sums")))
 
 
 def assess_grids(inputs: Data, outputs: Data) -> Accuracy:
@@ -56,7 +62,8 @@ def assess_grids(inputs: Data, outputs: Data) -> Accuracy:
     log_kernel = -((cells[:, None] - cells) ** 2) / epsilon
 
     def side(weights: Array, own: Array, other_weights: Array, other: Array) -> float:
-        sums = other.reshape(a.shape) / epsilon + np.log(other_weights)
+        with np.errstate(divide="ignore"):
+            sums = other.reshape(a.shape) / epsilon + np.log(other_weights)
         for _ in range(2):
             sums = np.array([logsumexp(log_kernel + line, axis=1) for line in sums]).T
         return float(np.abs(weights * np.expm1(sums + own.reshape(a.shape) / epsilon)).sum())

@@ -121,14 +121,14 @@ class SparseKernel : public Kernel {
   void sweep(const Eigen::VectorXd& v, const RowStep& step, Eigen::VectorXd& out) override {
     out.resize(v.size());
     const auto add = [&](Range runs, double* col_sums, Index /*worker*/) {
-      std::array<double, run> sums{};
-      std::array<double, run> u{};
+      Eigen::Vector<double, run> sums;
+      Eigen::Vector<double, run> u;
       for (Index r = runs.begin; r < runs.end; ++r) {
         const Range rows = task_range(r, run, cost_.rows());
-        for (Index i = rows.begin; i < rows.end; ++i) sums.data()[i - rows.begin] = row_product(cost_.row(i), v);
+        for (Index i = rows.begin; i < rows.end; ++i) sums[i - rows.begin] = row_product(cost_.row(i), v);
         step(rows, sums.data(), u.data());
         for (Index i = rows.begin; i < rows.end; ++i) {
-          const double scaling = u.data()[i - rows.begin];
+          const double scaling = u[i - rows.begin];
           const Range row = cost_.row(i);
           for (Index k = row.begin; k < row.end; ++k) col_sums[cols_[k]] += scaling * entries_[k];
         }
