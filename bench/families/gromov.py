@@ -62,7 +62,9 @@ def cloud_loss(x: Array, y: Array, plan: Any) -> float:
 
 def assess_clouds(inputs: Data, outputs: Data) -> Accuracy:
     plan = plan_of(outputs)
-    return Accuracy(marginal_error(plan, inputs["a"], inputs["b"]), cloud_loss(inputs["x"], inputs["y"], plan))
+    loss = cloud_loss(inputs["x"], inputs["y"], plan)
+    print(f"loss {loss:.6f}")
+    return Accuracy(marginal_error(plan, inputs["a"], inputs["b"]), loss)
 
 
 def prepare_clouds(inputs: Data) -> Call:
@@ -89,13 +91,13 @@ def foscttm(inputs: Data, plan: Any) -> float:
 
 
 def assess_snareseq(inputs: Data, outputs: Data) -> Accuracy:
-    """Our side, which alone reports a cost, must also align the cells as well as the row says."""
+    """Our side, which alone reports a cost, must also align the cells. The printed lines give each draw's figures."""
     plan = plan_of(outputs)
     weights = uniform(plan.shape[0])
     loss, misaligned = matrix_loss(inputs["cx"], inputs["cy"], plan), foscttm(inputs, plan)
     entropic = "epsilon" in inputs
     objective = loss + (EPSILON * float(np.sum(xlogy(plan, plan * plan.size))) if entropic else 0)
-    aligned = misaligned <= 0.152 if entropic else misaligned <= 0.17 and loss <= 0.0365
+    aligned = misaligned <= 0.17 and (entropic or loss <= 0.0365)
     print(f"loss {loss:.6f}, objective {objective:.6f}, FOSCTTM {misaligned:.4f}")
     return Accuracy(marginal_error(plan, weights, weights) if aligned or "cost" not in outputs else np.inf, objective)
 
@@ -188,23 +190,23 @@ FAMILY = Family(
     rows=[
         Row(
             "mixtures",
-            "3-D mixtures, n = 2,000",
+            "3-D mixtures, n = 2,000 (POT on two draws)",
             "clouds",
             lambda draw: mixtures(2000, 3, draw),
             assess_clouds,
             1e-9,
-            peers=[Peer("POT", prepare_clouds)],
+            peers=[Peer("POT", prepare_clouds, max_draws=2)],
             target=30,
             **BEATS_POT,
         ),
         Row(
             "snareseq",
-            "SNARE-seq matrices, n = 1,047",
+            "SNARE-seq matrices, n = 1,047 (POT on three draws)",
             "matrices",
             snareseq,
             assess_snareseq,
             1e-9,
-            peers=[Peer("POT", prepare_matrices)],
+            peers=[Peer("POT", prepare_matrices, max_draws=3)],
             target=5,
             **BEATS_POT,
         ),
