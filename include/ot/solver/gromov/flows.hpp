@@ -91,7 +91,9 @@ class MassQueue {
 
   void take(double mass) {
     left_ -= mass;
-    if (left_ <= crumb_share * (*masses_)[*next_] && ++next_ != last_) left_ = (*masses_)[*next_];
+    if (left_ > crumb_share * (*masses_)[*next_]) return;
+    ++next_;
+    if (!empty()) left_ = (*masses_)[*next_];
   }
 
  private:

@@ -38,7 +38,8 @@ class Merge {
   /// The mean of each block of a matrix with contiguous rows. A block is forbidden only if all of its pairs are.
   [[nodiscard]] RowMatrix<double> mean_blocks(const SharedMatrix<double>& values, const Merge& cols) const {
     RowMatrix<double> means(size(), cols.size());
-    parallel_ranges(size(), 16, static_cast<double>(values.cols() * members_.size() / size()), [&](Range cells) {
+    const Index work_each = values.cols() * members_.size() / size();
+    parallel_ranges(size(), 16, static_cast<double>(work_each), [&](Range cells) {
       for (Index cell = cells.begin; cell < cells.end; ++cell) {
         Eigen::ArrayXd sums = Eigen::ArrayXd::Zero(cols.size());
         Eigen::ArrayXd counted = sums;
@@ -85,7 +86,8 @@ class Ladder {
     IndexList counts(1, 64);
     while (counts.back() * 8 <= size) counts.push_back(counts.back() * 4);
     BothSides<Buffer<IndexList>> labels;
-    parallel_for(2, 100 * static_cast<double>(size), [&](Index side) {
+    parallel_for(2, 100 * static_cast<double>(size), [&](Index task) {
+      const SideIndex side = task == 0 ? row_side : col_side;
       const RowMatrix<double> points = axes[side].leftCols(std::min<Index>(axes[side].cols(), 32));
       CellTree tree(points, side == row_side ? finest.a() : finest.b());
       for (const Index count : counts) labels[side].push_back(tree.refine(count));
