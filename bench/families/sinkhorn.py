@@ -152,7 +152,6 @@ FAMILY = Family(
             relative_to=REFERENCE,
             target=1 / 25,
             memory_target_mb=4000,
-            draws=1,
         ),
         space_row(
             "grids",
