@@ -32,6 +32,32 @@ constexpr ot::SqEuclidean squared;
 
 }  // namespace
 
+TEST_CASE("Each adaptor tends to the dense kernel and knows its error") {
+  const CloudPair clouds = mixtures(310, 270, GENERATE(2, 6), 1);
+  const double epsilon = 0.3;
+  const auto exact = adapted(clouds, squared, epsilon);
+  const auto check = [&](const auto& cost_at, std::array<int, 3> sizes, double last) {
+    double before = 2;
+    for (const int size : sizes) {
+      const auto result = adapted(clouds, cost_at(size), epsilon);
+      const double error = distance(result, exact.plan.dense());
+      CAPTURE(size, error);
+      CHECK(error < before);
+      CHECK(ot::test::marginal_error(result.plan.dense(), clouds.a, clouds.b) < 2e-8);
+      const double kernel_error = full_kernel_error(result, clouds);
+      CHECK_THAT(result.report.kernel_error, WithinAbs(kernel_error, 0.5 * kernel_error + 1e-7));
+      CHECK_THAT(result.objective, WithinAbs(exact.objective, 4 * epsilon * kernel_error + 1e-7));
+      before = error;
+    }
+    CHECK(before < last);
+  };
+  check([](int rank) { return ot::Nystrom{squared, {.rank = rank}}; }, {20, 50, 580}, 1e-7);
+  check([](int count) { return ot::Lcn{squared, {.rank = 20, .neighbours = count}}; }, {8, 128, 310}, 1e-7);
+  check([](int count) { return ot::Lsh{squared, {.neighbours = count}}; }, {128, 256, 310}, 1e-7);
+  check([](int rank) { return ot::PositiveFeatures{squared, {.rank = rank, .max_error = 1}}; }, {100, 1000, 10'000},
+        0.1);
+}
+
 TEST_CASE("Adaptors take every marginal rule") {
   CloudPair clouds = mixtures(150, 130, 2, 2);
   clouds.b *= 1.4;
