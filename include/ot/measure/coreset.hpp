@@ -45,7 +45,7 @@ Coreset coreset(const SharedMatrix<T>& points, const Eigen::VectorXd& weights, I
     return all;
   }
   Eigen::VectorXd mean = Eigen::VectorXd::Zero(points.cols());
-  const Coreset pilot = stratified_sample(weights, weights, count, random);
+  Coreset pilot = stratified_sample(weights, weights, count, random);
   for (Index s = 0; s < pilot.indices.size(); ++s) {
     mean += pilot.weights[s] * points.map().row(pilot.indices[s]).transpose().template cast<double>();
   }

@@ -201,26 +201,32 @@ class Forest {
     return mass;
   }
 
+  /// Scales the solved flows by `mass`, lists the edges that would go negative, and returns how far the flows may move.
+  double find_blocked(double mass, bool descend) {
+    blocked_.clear();
+    double length = 1;
+    for (Index place = 1; place < steps_.size(); ++place) {
+      Step& step = steps_[place];
+      const Index edge = nodes_[step.node].parent_edge;
+      const bool negative = step.flow < -16 * machine_epsilon * step.size;
+      step.flow = mass * (negative ? step.flow : std::max(step.flow, 0.0));
+      if (!negative || (place == 1 && nodes_[steps_[0].node].arcs.size() == 1)) continue;
+      const double reach = edges_[edge].flow > 0 ? edges_[edge].flow / (edges_[edge].flow - step.flow) : 0;
+      if (descend && !blocked_.empty() && reach >= length) continue;
+      if (descend) blocked_.clear();
+      blocked_.push_back(edge);
+      length = reach;
+    }
+    return length;
+  }
+
   /// Moves the flows of a tree to their optimum. With `descend` they stop where the first one reaches zero, and only
   /// that edge leaves, so the objective never rises.
   void settle(Index root, bool descend) {
     for (pending_.assign(1, root); !pending_.empty();) {
       const double mass = solve_tree(pending_.back());
       pending_.pop_back();
-      blocked_.clear();
-      double length = 1;
-      for (Index place = 1; place < steps_.size(); ++place) {
-        Step& step = steps_[place];
-        const Index edge = nodes_[step.node].parent_edge;
-        const bool negative = step.flow < -16 * machine_epsilon * step.size;
-        step.flow = mass * (negative ? step.flow : std::max(step.flow, 0.0));
-        if (!negative || (place == 1 && nodes_[steps_[0].node].arcs.size() == 1)) continue;
-        const double reach = edges_[edge].flow > 0 ? edges_[edge].flow / (edges_[edge].flow - step.flow) : 0;
-        if (descend && !blocked_.empty() && reach >= length) continue;
-        if (descend) blocked_.clear();
-        blocked_.push_back(edge);
-        length = reach;
-      }
+      const double length = find_blocked(mass, descend);
       for (Index place = 1; place < steps_.size(); ++place) {
         double& flow = edges_[nodes_[steps_[place].node].parent_edge].flow;
         flow = std::max((1 - length) * flow + length * steps_[place].flow, 0.0);
