@@ -38,7 +38,7 @@ void check_sorts(ot::Index n) {
     std::vector<T> keys(input.begin(), input.end());
     std::vector<ot::Index> expected(keys.size());
     std::iota(expected.begin(), expected.end(), 0);
-    std::ranges::stable_sort(expected, {}, [&](ot::Index i) { return static_cast<T>(input[i]); });
+    std::ranges::sort(expected, {}, [&](ot::Index i) { return std::pair(static_cast<T>(input[i]), i); });
     REQUIRE(std::ranges::equal(ot::detail::sorted_order(keys.data(), n), expected));
     sorter.sort(keys.data(), n);
     REQUIRE(std::ranges::equal(keys, expected, {}, {}, [&](ot::Index i) { return static_cast<T>(input[i]); }));

@@ -120,7 +120,8 @@ template <DiscreteProblem P, DenseExpression Sources, DenseExpression Targets, A
   const auto finish = [&](BatchMember& member) {
     if (gibbs && member.is_settled()) {
       SinkhornLoop loop(solver.acceleration, member.policy, 0, member.driver);
-      const KernelSetup setup{.kernel = {}, .epsilon = epsilon, .transposed_cost = PanelCost(cost.transposed()).tile};
+      const KernelSetup setup{
+          .kernel = std::move(member.kernel), .epsilon = epsilon, .transposed_cost = PanelCost(cost.transposed()).tile};
       return sinkhorn_result<Scalar>(loop.finish(*member.dual), setup, member.request, member.driver);
     }
     const KernelSetup setup = make_kernel(cost, member.request);
