@@ -13,7 +13,7 @@ using Eigen::VectorXd;
 using ot::Index;
 
 ot::Gaussian<double> gaussian_of_rank(ot::test::Generator& random, Index d, Index rank) {
-  const MatrixXd factor = random.normal(d, rank);
+  const MatrixXd factor = rank > 0 ? random.normal(d, rank) : MatrixXd(MatrixXd::Zero(d, 1));
   return {random.normal(d, 1), factor.lazyProduct(factor.transpose())};
 }
 

@@ -41,7 +41,8 @@ TEST_CASE("Greenkhorn and ProximalPoint never return a miss unasked") {
 TEST_CASE("ProximalPoint reaches the exact optimum") {
   ot::test::Generator random(3);
   for (int trial = 0; trial < 24; ++trial) {
-    auto clouds = ot::test::mixtures(random.integer(2, 120), random.integer(2, 120), 2, 3 + random.integer(0, 99));
+    auto clouds = ot::test::mixtures(random.integer(2, 120), random.integer(2, 120), 2,
+                                     static_cast<std::uint64_t>(3 + random.integer(0, 99)));
     clouds.a[1] += std::exchange(clouds.a[0], 0);
     if (trial % 6 == 3) clouds = {clouds.x, clouds.x, clouds.a, clouds.a};
     Eigen::MatrixXd C = ot::test::squared_distances(clouds.x, clouds.y);

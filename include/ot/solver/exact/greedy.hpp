@@ -40,8 +40,8 @@ class Greedy {
       if (open(row_side, i) && open(col_side, j)) fill(pair_at(i, j, cost(i, j)));
       open(row_side, i) ? ++j : ++i;
     }
-    if (edges_.size() == rows + cols - 1) return;
     leaders_.resize(rows + cols);
+    if (edges_.size() == rows + cols - 1) return;
     for (Node node = 0; node < leaders_.size(); ++node) leaders_[node] = node;
     for (const Edge& edge : edges_) join(edge.pair.row, rows + edge.pair.col);
     for (const Pair& pair : candidates) {

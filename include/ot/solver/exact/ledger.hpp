@@ -93,6 +93,7 @@ class Ledger {
       next_[side] = roster.starts;
     }
     solution.flows.clear();
+    solution.flows.reserve(demands.masses[row_side]->size() + demands.masses[col_side]->size());
     solution.lost = 0;
     AccurateSum cost;
     for (const Edge& edge : edges) share(demands, edge, solution, cost);

@@ -17,6 +17,7 @@ class LivePotentials {
     noise_ = 0;
     const Index padded = round_up(basis.nodes(), width) + width;
     lengths_.assign(basis.nodes(), 2);
+    stem_entries_.resize(basis.nodes() + 1);
     entries_.reserve(padded);
     drifts_.reserve(padded);
     nodes_ = basis.nodes();
@@ -64,7 +65,6 @@ class LivePotentials {
     const Node new_first = anchor + 1 - (backward ? 0 : length);
     // The subtree's part of the tour is rotated to start at its new root, and changes places with what lies between it
     // and its new parent. An edge of the stem is now entered where it used to be left.
-    stem_entries_.resize(std::ssize(pivot.stem) + 1);
     Node* stem_entry = stem_entries_.data();
     *stem_entry = new_first;
     Node below = 0;

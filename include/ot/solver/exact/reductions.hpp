@@ -217,6 +217,7 @@ class ExactTransport {
 
   /// Sorts the flows by row and column, joins repeated pairs, and has the driver judge the run.
   void finish(const Driver& driver) {
+    by_row_.reserve(static_cast<Index>(solution.flows.capacity()));
     group_by(
         solution.flows, solution.unmoved[row_side].size(), [](const Flow& flow) { return flow.row; }, by_row_, starts_);
     solution.flows.clear();

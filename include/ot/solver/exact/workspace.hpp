@@ -43,6 +43,7 @@ class Workspace {
     detail::ExactSolution& solution = buffers_.transport.solution;
     const auto& [f, g] = potentials_ = solution.potentials;
     detail::Flows entries = std::move(plan_).release();
+    entries.reserve(f.size() + g.size());
     entries = solution.flows;
     plan_ = {f.size(), g.size(), std::move(entries)};
     return {solution.cost,        buffers_.transport.objective, plan_,

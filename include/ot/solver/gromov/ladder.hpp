@@ -4,6 +4,7 @@
 
 #include <ot/solver/exact/level.hpp>
 #include <ot/solver/gromov/cell_tree.hpp>
+#include <ot/solver/gromov/gradient.hpp>
 #include <ot/solver/gromov/instance.hpp>
 
 namespace ot::detail {
