@@ -97,7 +97,7 @@ def assess_snareseq(inputs: Data, outputs: Data) -> Accuracy:
     loss, misaligned = matrix_loss(inputs["cx"], inputs["cy"], plan), foscttm(inputs, plan)
     entropic = "epsilon" in inputs
     objective = loss + (EPSILON * float(np.sum(xlogy(plan, plan * plan.size))) if entropic else 0)
-    aligned = misaligned <= 0.17 and (entropic or loss <= 0.0365)
+    aligned = misaligned <= 0.152 if entropic else misaligned <= 0.17 and loss <= 0.0365
     print(f"loss {loss:.6f}, objective {objective:.6f}, FOSCTTM {misaligned:.4f}")
     return Accuracy(marginal_error(plan, weights, weights) if aligned or "cost" not in outputs else np.inf, objective)
 
