@@ -143,7 +143,6 @@ class PoolStage {
     const bool wide = slow && last_violators_ > basis.nodes() / 50;
     if (wide) std::fill_n(limits.begin(), level_.rows(), infinity);
     const Pairs pairs = price(limits, slow ? 8 : 3);
-    Buffer<Node> seen(level_.cols(), -1);
     Index rows = 0;
     Node last = -1;
     for (const Pair& pair : pairs) {
